@@ -1,0 +1,39 @@
+import { stripVTControlCharacters } from "node:util";
+
+/** Makes outside text safe for a terminal: no escape sequences, control characters or direction overrides. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n]|\p{Bidi_Control}/gu, " ");
+}
+
+export function oneLine(text: string, maxLength = Number.POSITIVE_INFINITY): string {
+  const line = printable(text).replace(/\s+/g, " ").trim();
+  return line.length > maxLength ? `${clip(line, maxLength - 1)}…` : line;
+}
+
+/** Cuts to a length without leaving half of a surrogate pair behind. */
+export function clip(text: string, maxLength: number): string {
+  return text.slice(0, maxLength).toWellFormed();
+}
+
+export function plural(count: number, noun: string, nouns = `${noun}s`): string {
+  return `${formatCount(count)} ${count === 1 ? noun : nouns}`;
+}
+
+/** Not `toLocaleString`: its first call loads locale data, which costs a short run 20 ms. */
+export function formatCount(count: number): string {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+export function formatDuration(ms: number): string {
+  if (ms < 999.5) return `${Math.round(ms)} ms`;
+  if (ms < 59_950) return `${(ms / 1000).toFixed(1)} s`;
+  const seconds = Math.round(ms / 1000);
+  if (seconds < 3600) return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+  const minutes = Math.round(seconds / 60);
+  return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+/** `YYYY-MM-DD HH:MM` in the user's time zone. */
+export function formatLocalTime(time: Date): string {
+  return new Date(time.getTime() - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ");
+}

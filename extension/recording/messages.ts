@@ -1,0 +1,36 @@
+import { ORIGINAL_ERROR_DIAGNOSTIC, withoutMarkers } from "../rules/markers.ts";
+
+/** The part of pi's assistant message that we read: the same in a live event and in a session file. */
+export interface Reply {
+  timestamp: number;
+  provider: string;
+  model: string;
+  content: readonly unknown[];
+  stopReason: string;
+  errorMessage?: string;
+  diagnostics?: readonly unknown[];
+  usage?: { input?: number; output?: number; cacheRead?: number; cacheWrite?: number; cost?: { total?: number } };
+}
+
+type Block = { text?: unknown; thinking?: unknown; arguments?: unknown } | null;
+type Diagnostic = { type?: unknown; error?: { message?: unknown } } | null;
+
+/** The provider's own words, without markers, even if an override has moved them into the diagnostics. */
+export function providerText({ errorMessage, diagnostics }: Pick<Reply, "errorMessage" | "diagnostics">): string {
+  const moved = (diagnostics as Diagnostic[] | undefined)?.find((entry) => entry?.type === ORIGINAL_ERROR_DIAGNOSTIC);
+  return withoutMarkers(String(moved?.error?.message ?? errorMessage ?? ""));
+}
+
+/** How many characters the model had produced. */
+export function outputLength({ content }: Reply): number {
+  return (content as Block[]).reduce((length, block) => {
+    const output = block?.text ?? block?.thinking ?? JSON.stringify(block?.arguments) ?? "";
+    return length + String(output).length;
+  }, 0);
+}
+
+/** The text parts of a prompt or a tool result. */
+export function textsOf(content: unknown): string[] {
+  const blocks: Block[] = Array.isArray(content) ? content : [{ text: content }];
+  return blocks.flatMap((block) => (typeof block?.text === "string" ? [block.text] : []));
+}
