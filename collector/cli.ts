@@ -1,0 +1,60 @@
+import { Command, CommanderError } from "commander";
+import { codeOf, messageOf } from "../extension/common/errors.ts";
+import { demoCommand } from "./commands/demo.ts";
+import { doctorCommand } from "./commands/doctor.ts";
+import { explainCommand } from "./commands/explain.ts";
+import { exportCommand } from "./commands/export.ts";
+import { flushCommand } from "./commands/flush.ts";
+import { importCommand } from "./commands/import.ts";
+import { pruneCommand } from "./commands/prune.ts";
+import { reportCommand } from "./commands/report.ts";
+import { rulesCommand } from "./commands/rules/index.ts";
+import { serveCommand } from "./commands/serve.ts";
+import { showCommand } from "./commands/show.ts";
+import { sqlCommand } from "./commands/sql.ts";
+import { packageVersion } from "./package.ts";
+import { notice } from "./terminal/output.ts";
+import { UsageError } from "./usage-error.ts";
+
+const COMMANDS = [
+  reportCommand,
+  showCommand,
+  sqlCommand,
+  explainCommand,
+  rulesCommand,
+  importCommand,
+  exportCommand,
+  serveCommand,
+  flushCommand,
+  pruneCommand,
+  doctorCommand,
+  demoCommand,
+];
+
+function buildProgram(): Command {
+  const program = new Command("pi-retrace")
+    .description("Failure rates and retry costs of the pi coding agent. With no command, prints the summary.")
+    .version(packageVersion())
+    .option("--db <path or URL>", "the store: a SQLite file or clickhouse://… (also PI_RETRACE_DB)")
+    .option("--pi <path>", "the pi to ask or run, instead of the one on PATH")
+    .configureHelp({ showGlobalOptions: true })
+    .showHelpAfterError('Run "pi-retrace --help" for the commands.')
+    .exitOverride();
+  for (const add of COMMANDS) add(program);
+  return program;
+}
+
+export async function main(argv: string[]): Promise<void> {
+  // The reader has gone, as with `| head`.
+  process.stdout.on("error", (error) => process.exit(codeOf(error) === "EPIPE" ? 0 : 1));
+  try {
+    await buildProgram().parseAsync(argv);
+  } catch (error) {
+    if (error instanceof CommanderError) {
+      process.exitCode = error.exitCode === 0 ? 0 : 2;
+      return;
+    }
+    notice(`pi-retrace: ${messageOf(error)}`);
+    process.exitCode = error instanceof UsageError ? 2 : 1;
+  }
+}

@@ -1,0 +1,86 @@
+import { existsSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import { plural } from "../../extension/common/text.ts";
+import { pathsIn } from "../../extension/config/paths.ts";
+import { Intake, type Tally } from "../ingest/intake.ts";
+import { describeFile, findFiles, type SessionFile } from "../ingest/sessions/find-sessions.ts";
+import { syncLocal } from "../ingest/sync.ts";
+import { namedStore, openStore } from "../store/open.ts";
+import { SqliteStore } from "../store/sqlite/sqlite-store.ts";
+import { asResult, notice, type OutputOptions, printAs, progressBar } from "../terminal/output.ts";
+import { wrap } from "../terminal/table.ts";
+import { type GlobalOptions, withOutputOptions } from "./options.ts";
+
+type Options = GlobalOptions & OutputOptions & { includePruned?: boolean };
+
+function filesAt(path: string): (SessionFile & { named?: boolean })[] {
+  if (!existsSync(path)) throw new Error(`There is no ${path}; nothing was imported.`);
+  return statSync(path).isDirectory()
+    ? findFiles(path, /\.(jsonl?|ndjson)$/i, notice)
+    : [{ ...describeFile(resolve(path)), named: true }];
+}
+
+async function importFiles(files: ReturnType<typeof filesAt>, intake: Intake): Promise<void> {
+  const { importFile } = await import("../ingest/import-file.ts");
+  const progress = progressBar("Importing");
+  try {
+    for (const [index, file] of files.entries()) {
+      if (!(await importFile(file, intake))) {
+        notice(`Skipped ${file.path}: it is not a pi session or OTLP JSON in UTF-8, nor a retrace.db.`);
+        if (file.named) process.exitCode = 1;
+      }
+      progress(index + 1, files.length);
+    }
+  } finally {
+    await intake.commit();
+  }
+}
+
+function describe(tally: Tally): string {
+  const counts: [number, string][] = [
+    [tally.skipped_lines, `${plural(tally.skipped_lines, "bad line")} skipped.`],
+    [tally.foreign_spans, `${plural(tally.foreign_spans, "span")} not ours, dropped.`],
+    [tally.rejected_spans, `${plural(tally.rejected_spans, "invalid span")} rejected.`],
+    [tally.pruned, `${plural(tally.pruned, "record")} left out as pruned; --include-pruned lets them back in.`],
+  ];
+  const read = `Read ${plural(tally.attempts, "attempt")} and ${plural(tally.tasks, "finished task")} from ${plural(tally.files, "file")}. What the store had already is counted once.`;
+  return wrap([read, ...counts.flatMap(([count, text]) => (count > 0 ? [text] : []))].join(" "));
+}
+
+async function run(given: string[], options: Options): Promise<void> {
+  const files = given.flatMap(filesAt);
+  const paths = pathsIn();
+  const named = namedStore(options.db);
+  const store = await openStore(named, paths);
+  try {
+    if (options.includePruned) await store.forgetPruning();
+    // What the user names, or asks to have back, is read from its start.
+    const incremental = given.length === 0 && !options.includePruned && store instanceof SqliteStore;
+    const intake = new Intake(store, notice, incremental ? store : undefined);
+    if (given.length > 0) await importFiles(files, intake);
+    else await syncLocal(paths, intake, { ownsJournal: !named, sessions: true, progress: progressBar("Importing") });
+
+    const { tally } = intake;
+    await printAs(options, {
+      json: tally,
+      csv: asResult(Object.keys(tally) as (keyof Tally)[], [tally]),
+      text: () => describe(tally),
+    });
+    if (named && given.length === 0 && existsSync(paths.database) && store.name !== paths.database) {
+      notice(`Live records that were drained earlier are in ${paths.database}; import that file to bring them too.`);
+    }
+  } finally {
+    await store.close();
+  }
+}
+
+export function importCommand(program: Command): void {
+  const command = program
+    .command("import")
+    .description("import pi sessions, OTLP JSON or a retrace.db; with no path, this machine's journal and sessions")
+    .argument("[path...]", "files or folders")
+    .option("--include-pruned", "forget the cut-off of earlier pruning")
+    .action((given: string[]) => run(given, command.optsWithGlobals()));
+  withOutputOptions(command);
+}

@@ -1,0 +1,50 @@
+import { once } from "node:events";
+import type { Command } from "commander";
+import { pathsIn } from "../../extension/config/paths.ts";
+import type { ServerOptions } from "../server/server.ts";
+import { namedStore } from "../store/open.ts";
+import { notice, print } from "../terminal/output.ts";
+import { type GlobalOptions, wholeNumber, withSyncOption } from "./options.ts";
+
+export interface ListenOptions {
+  port: number;
+  open?: boolean;
+}
+
+export function withListenOptions(command: Command): Command {
+  return command
+    .option("--port <port>", "the port; 0 picks a free one", wholeNumber(0, 65_535), 4318)
+    .option("--open", "open the dashboard in a browser");
+}
+
+export async function serveUntilStopped(options: ServerOptions, openBrowser = false): Promise<void> {
+  const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+  const server = await (await import("../server/server.ts")).startServer(options);
+  print(`Listening on ${server.url} (dashboard; OTLP at /v1/traces). Store: ${server.storeName}`);
+  if (openBrowser) {
+    const { default: open } = await import("open");
+    await open(server.url).catch(() => notice(`No browser could be started; open ${server.url} yourself.`));
+  }
+  await stopped;
+  await server.close();
+}
+
+function run({
+  db,
+  host,
+  port,
+  open,
+  sync,
+}: GlobalOptions & ListenOptions & { host: string; sync: boolean }): Promise<void> {
+  const token = process.env.PI_RETRACE_TOKEN?.trim() || undefined;
+  return serveUntilStopped({ paths: pathsIn(), db: namedStore(db), host, port, token, sessions: sync }, open);
+}
+
+export function serveCommand(program: Command): void {
+  const command = program
+    .command("serve")
+    .description("run the OTLP receiver, the dashboard, /healthz and /metrics")
+    .option("--host <address>", "beyond loopback, PI_RETRACE_TOKEN must be set", "127.0.0.1")
+    .action(() => run(command.optsWithGlobals()));
+  withSyncOption(withListenOptions(command));
+}

@@ -1,0 +1,108 @@
+import { once } from "node:events";
+import { createServer, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+
+/** One scripted answer. With no `status` it is a streamed reply. */
+export interface Step {
+  status?: number;
+  body?: unknown;
+  headers?: Record<string, string>;
+  text?: string;
+  /** Has the model call pi's bash tool with this. */
+  command?: string;
+  /** How the stream ends, if not well: the socket is cut, it stays open, or a frame is not JSON. */
+  breaks?: "cut" | "hang" | "garbage";
+  finish?: string;
+  delayMs?: number;
+}
+
+export interface LoggedRequest {
+  atMs: number;
+  path: string;
+  body: unknown;
+}
+
+export interface Provider {
+  url: string;
+  /** Answers still to give, in order. When it is empty, every request gets a good reply. */
+  script: Step[];
+  requests: LoggedRequest[];
+  close(): void;
+}
+
+const [INPUT_TOKENS, OUTPUT_TOKENS] = [1200, 80];
+const frame = (data: object): string =>
+  `${"type" in data ? `event: ${data.type}\n` : ""}data: ${JSON.stringify(data)}\n\n`;
+
+function completionFrames({ text = "Done.", command, finish }: Step): [opening: string, closing: string] {
+  const call = {
+    index: 0,
+    id: "call_0",
+    type: "function",
+    function: { name: "bash", arguments: JSON.stringify({ command }) },
+  };
+  const usage = { prompt_tokens: INPUT_TOKENS, completion_tokens: OUTPUT_TOKENS };
+  const end = { choices: [{ index: 0, delta: {}, finish_reason: finish ?? (command ? "tool_calls" : "stop") }], usage };
+  return [
+    frame({ choices: [{ index: 0, delta: command ? { tool_calls: [call] } : { content: text } }] }),
+    `${frame(end)}data: [DONE]\n\n`,
+  ];
+}
+
+function anthropicFrames({ text = "Done.", command, finish }: Step): [opening: string, closing: string] {
+  const block = command ? { type: "tool_use", id: "toolu_0", name: "bash", input: {} } : { type: "text", text: "" };
+  const delta = command
+    ? { type: "input_json_delta", partial_json: JSON.stringify({ command }) }
+    : { type: "text_delta", text };
+  const opening = [
+    {
+      type: "message_start",
+      message: { id: "msg_0", role: "assistant", content: [], usage: { input_tokens: INPUT_TOKENS, output_tokens: 0 } },
+    },
+    { type: "content_block_start", index: 0, content_block: block },
+    { type: "content_block_delta", index: 0, delta },
+  ];
+  const closing = [
+    { type: "content_block_stop", index: 0 },
+    {
+      type: "message_delta",
+      delta: { stop_reason: finish ?? (command ? "tool_use" : "end_turn") },
+      usage: { output_tokens: OUTPUT_TOKENS },
+    },
+    { type: "message_stop" },
+  ];
+  return [opening.map(frame).join(""), closing.map(frame).join("")];
+}
+
+async function answer(step: Step, path: string, response: ServerResponse): Promise<void> {
+  if (step.delayMs) await sleep(step.delayMs);
+  if (step.status) {
+    response
+      .writeHead(step.status, { "content-type": "application/json", ...step.headers })
+      .end(JSON.stringify(step.body ?? {}));
+    return;
+  }
+  const [opening, closing] = path.includes("/messages") ? anthropicFrames(step) : completionFrames(step);
+  response.writeHead(200, { "content-type": "text/event-stream" }).write(opening);
+  if (step.breaks === "cut") await sleep(50).then(() => response.destroy());
+  else if (step.breaks !== "hang") response.end(step.breaks === "garbage" ? "data: {not json\n\n" : closing);
+}
+
+/** A model provider on loopback that speaks OpenAI's completions and Anthropic's messages. */
+export async function startProvider(script: Step[] = []): Promise<Provider> {
+  const requests: LoggedRequest[] = [];
+  const server = createServer((request, response) => {
+    const [atMs, path] = [Date.now(), request.url ?? ""];
+    json(request)
+      .then((body) => {
+        requests.push({ atMs, path, body });
+        return answer(script.shift() ?? {}, path, response);
+      })
+      .catch(() => response.destroy());
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const close = (): void => server.close().closeAllConnections();
+  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, script, requests, close };
+}

@@ -1,0 +1,98 @@
+import { addEntry, countRecords, type Entry, noRecords } from "../../extension/recording/records.ts";
+import type { Store } from "../store/store.ts";
+
+const BATCH_RECORDS = 8192;
+const BATCH_FILES = 1024;
+const NOTICES_PER_FILE = 5;
+
+/** How far a file has been read. Each reader adds what it needs to go on from there. */
+export interface Bookmark {
+  offset: number;
+  /** The number of lines before `offset`. */
+  line: number;
+  skippedLines: number;
+}
+
+export interface Bookmarks {
+  readBookmarks(): Map<string, Bookmark>;
+  /** Undefined forgets a file. */
+  saveBookmarks(bookmarks: ReadonlyMap<string, Bookmark | undefined>): void;
+}
+
+export interface Tally {
+  files: number;
+  tasks: number;
+  attempts: number;
+  failures: number;
+  pruned: number;
+  skipped_lines: number;
+  foreign_spans: number;
+  rejected_spans: number;
+}
+
+/** Batches what the readers find. A bookmark is saved only after the records before it, so a crash only re-reads. */
+export class Intake {
+  readonly tally: Tally = {
+    files: 0,
+    tasks: 0,
+    attempts: 0,
+    failures: 0,
+    pruned: 0,
+    skipped_lines: 0,
+    foreign_spans: 0,
+    rejected_spans: 0,
+  };
+  readonly notice: (text: string) => void;
+  readonly #store: Pick<Store, "write">;
+  readonly #bookmarks?: Bookmarks;
+  readonly #noticesByFile = new Map<string, number>();
+  #known?: Map<string, Bookmark>;
+  #records = noRecords();
+  #moved = new Map<string, Bookmark | undefined>();
+
+  /** Without `bookmarks`, every file is read from its start. */
+  constructor(store: Pick<Store, "write">, notice: (text: string) => void, bookmarks?: Bookmarks) {
+    this.#store = store;
+    this.notice = notice;
+    this.#bookmarks = bookmarks;
+  }
+
+  get full(): boolean {
+    return countRecords(this.#records) >= BATCH_RECORDS || this.#moved.size >= BATCH_FILES;
+  }
+
+  add(entry: Entry): void {
+    addEntry(this.#records, entry);
+    this.tally[entry.kind]++;
+  }
+
+  bookmarkOf<T extends Bookmark>(file: string): T | undefined {
+    this.#known ??= this.#bookmarks?.readBookmarks() ?? new Map();
+    return this.#known.get(file) as T | undefined;
+  }
+
+  moveBookmark(file: string, bookmark: Bookmark | undefined): void {
+    this.#moved.set(file, bookmark);
+  }
+
+  skipLine(file: string, line: number, problem: string): void {
+    this.tally.skipped_lines++;
+    this.noticeAbout(file, `${file}:${line}: skipped ${problem}`);
+  }
+
+  /** One bad file must not flood the terminal. */
+  noticeAbout(file: string, text: string): void {
+    const notices = (this.#noticesByFile.get(file) ?? 0) + 1;
+    this.#noticesByFile.set(file, notices);
+    if (notices <= NOTICES_PER_FILE) this.notice(text);
+    else if (notices === NOTICES_PER_FILE + 1) this.notice(`${file}: more is skipped; it is counted, but not listed`);
+  }
+
+  async commit(): Promise<void> {
+    const [records, moved] = [this.#records, this.#moved];
+    this.#records = noRecords();
+    this.#moved = new Map();
+    if (countRecords(records) > 0) this.tally.pruned += await this.#store.write(records);
+    if (moved.size > 0) this.#bookmarks?.saveBookmarks(moved);
+  }
+}

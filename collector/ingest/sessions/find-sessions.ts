@@ -1,0 +1,47 @@
+import { readdirSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { messageOf, unlessMissing } from "../../../extension/common/errors.ts";
+import { type Paths, resolveUserPath } from "../../../extension/config/paths.ts";
+import { readPiSettings } from "../../pi/settings.ts";
+
+const MAX_DEPTH = 8;
+
+export interface SessionFile {
+  path: string;
+  bytes: number;
+  /** Changes whenever the file does. */
+  stamp: string;
+}
+
+export function describeFile(path: string): SessionFile {
+  const { size, mtimeMs } = statSync(path);
+  return { path, bytes: size, stamp: `${size} ${mtimeMs}` };
+}
+
+/** The default folder is always among them: what was written before a setting changed is still there. */
+export function sessionFolders(paths: Paths): string[] {
+  const { global, project } = readPiSettings(paths);
+  const chosen = [process.env.PI_CODING_AGENT_SESSION_DIR, project.sessionDir, global.sessionDir];
+  const folders = chosen.flatMap((folder) => (typeof folder === "string" && folder ? [resolveUserPath(folder)] : []));
+  return [...new Set([join(paths.agent, "sessions"), ...folders])];
+}
+
+/** Files below a folder, in order of name. What cannot be read is reported, and hides nothing else. */
+export function findFiles(folder: string, name: RegExp, notice: (text: string) => void, depth = 0): SessionFile[] {
+  const attempt = <T>(path: string, read: () => T[]): T[] => {
+    try {
+      return unlessMissing(read) ?? [];
+    } catch (error) {
+      notice(`Skipped ${path}: ${messageOf(error)}`);
+      return [];
+    }
+  };
+  return attempt(folder, () => readdirSync(folder, { withFileTypes: true })).flatMap((entry) => {
+    const path = resolve(folder, entry.name);
+    if (name.test(entry.name) && (entry.isFile() || entry.isSymbolicLink()))
+      return attempt(path, () => [describeFile(path)]);
+    const worthEntering =
+      (entry.isDirectory() || entry.isSymbolicLink()) && entry.name !== "node_modules" && entry.name !== ".git";
+    return worthEntering && depth < MAX_DEPTH ? findFiles(path, name, notice, depth + 1) : [];
+  });
+}

@@ -1,0 +1,58 @@
+import { oneLine } from "../../extension/common/text.ts";
+import { VARYING_PARTS } from "../../extension/recording/fingerprint.ts";
+import { errorBodies, valueAt } from "../../extension/rules/error-body.ts";
+import { evaluate } from "../../extension/rules/match.ts";
+import type { Condition, Rule } from "../../extension/rules/schema.ts";
+
+/** Shorter words are in too many other errors. */
+const MIN_PHRASE_LENGTH = 6;
+/** Escaped, it still fits a pattern's 200 characters. */
+const MAX_PHRASE_LENGTH = 90;
+
+export interface ErrorSample {
+  fingerprint: string | null;
+  http_status: number | null;
+  error_code: string | null;
+  error_text: string | null;
+}
+
+/** The longest stretch of the provider's message that is the same each time, and is spelt the same inside JSON. */
+function steadyPhrase(text: string): string | undefined {
+  const [body] = errorBodies(text);
+  const message = body === undefined ? text : valueAt(body, "error.message");
+  if (typeof message !== "string") return undefined;
+  const [longest = ""] = message
+    .split(VARYING_PARTS)
+    .flatMap((part) => part.split(/["\\\p{Cc}]/u))
+    .map((part) => part.replace(/^[\s\p{P}]+|[\s\p{P}]+$/gu, "").slice(0, MAX_PHRASE_LENGTH))
+    .sort((a, b) => b.length - a.length);
+  const isCjk = /\p{Script=Han}{2}/u.test(longest);
+  return longest.length >= MIN_PHRASE_LENGTH || isCjk ? longest : undefined;
+}
+
+/** A valid rule that is as narrow as the error allows, and matches it. Undefined if nothing tells it from others. */
+export function draftRule(sample: ErrorSample, verdict: "retryable" | "stop", override = false): Rule | undefined {
+  const { fingerprint, http_status: status, error_code: code } = sample;
+  const text = sample.error_text ?? "";
+  const phrase = steadyPhrase(text);
+  const codePath = ["error.code", "error.status", "error.type"].find(
+    (path) => code && String(valueAt(errorBodies(text)[0], path)) === code,
+  );
+  const match: Condition[] = [];
+  if (codePath && code) match.push({ kind: "jsonPath", path: codePath, operator: "equals", value: code });
+  if (phrase) match.push({ kind: "pattern", pattern: phrase.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") });
+  if (match.length === 0) return undefined;
+  if (status) match.push({ kind: "status", anyOf: [status] });
+
+  const action = verdict === "retryable" ? "retry" : "stop";
+  const rule: Rule = {
+    id: `${action}-${(fingerprint ?? "error").replace(/\W/g, "").slice(-12)}`,
+    name: oneLine(`${verdict === "retryable" ? "Retry" : "Do not retry"}: ${phrase ?? code}`, 120),
+    verdict,
+    match,
+    class: "provider",
+    source: "custom",
+    ...(override && { override }),
+  };
+  return evaluate([rule], { text, status }).winner;
+}

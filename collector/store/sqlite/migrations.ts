@@ -1,0 +1,80 @@
+import type { Database } from "better-sqlite3";
+import { ATTEMPTS_V1, FAILED_ATTEMPTS_V1, FAILURES_V1, TASKS_V1 } from "../views.ts";
+
+/** "pirt" */
+const APPLICATION_ID = 0x70697274;
+
+/** Append only. `user_version` is the number that have been applied. */
+const MIGRATIONS = [
+  // Tables are clustered by time, so a report reads only its own range and needs no index.
+  // SQLite parses a row up to the last column asked for, so the columns that reports use most come first.
+  `
+  CREATE TABLE task_records (
+    started_at TEXT NOT NULL, task_id TEXT NOT NULL, outcome TEXT NOT NULL, provider TEXT, model TEXT, project TEXT,
+    team TEXT, host TEXT, retries INTEGER, marker_retries INTEGER, native_retries INTEGER, lost_ms INTEGER,
+    failed_ms INTEGER, wait_ms INTEGER, compaction_ms INTEGER, duration_ms INTEGER, cost_usd REAL, wasted_cost_usd REAL,
+    estimated_cost_usd REAL, compaction_cost_usd REAL, unpriced_attempts INTEGER, calls INTEGER, attempts INTEGER,
+    failed_attempts INTEGER, source TEXT NOT NULL, cancel_requested_at TEXT, cancel_confirmed_at TEXT,
+    tools_interrupted TEXT, session_id TEXT, trace_id TEXT NOT NULL, span_id TEXT NOT NULL, parent_span_id TEXT,
+    revision INTEGER NOT NULL,
+    PRIMARY KEY (started_at, task_id), UNIQUE (task_id)
+  ) WITHOUT ROWID;
+
+  CREATE TABLE attempt_records (
+    started_at TEXT NOT NULL, attempt_id TEXT NOT NULL, outcome TEXT NOT NULL, trigger TEXT NOT NULL,
+    attempt_no INTEGER, retry_no INTEGER, provider TEXT, model TEXT, project TEXT, team TEXT, host TEXT,
+    duration_ms INTEGER, wait_ms INTEGER, cost_usd REAL, estimated_cost_usd REAL, task_id TEXT NOT NULL, call_id TEXT,
+    source TEXT NOT NULL, decision TEXT, rule_id TEXT, verdict TEXT, reason TEXT, failure_kind TEXT, stage TEXT,
+    http_status INTEGER, error_code TEXT, pi_action TEXT, retry_after_ms INTEGER, fingerprint TEXT, cause_rule_id TEXT,
+    cause_reason TEXT, cause_fingerprint TEXT, max_retries INTEGER, input_tokens INTEGER, output_tokens INTEGER,
+    cache_read_tokens INTEGER, cache_write_tokens INTEGER, finish_reason TEXT, endpoint_host TEXT, pi_version TEXT,
+    mode TEXT, session_id TEXT, attempt_key TEXT, task_started_at TEXT NOT NULL, trace_id TEXT NOT NULL,
+    span_id TEXT NOT NULL, parent_span_id TEXT, repeats_span_id TEXT, revision INTEGER NOT NULL, error_text TEXT,
+    PRIMARY KEY (started_at, attempt_id), UNIQUE (task_id, attempt_id)
+  ) WITHOUT ROWID;
+  CREATE INDEX attempts_by_key ON attempt_records (attempt_key);
+
+  CREATE TABLE failure_records (
+    started_at TEXT NOT NULL, failure_id TEXT NOT NULL, stage TEXT NOT NULL, failure_kind TEXT NOT NULL, name TEXT,
+    provider TEXT, model TEXT, project TEXT, team TEXT, host TEXT, duration_ms INTEGER, task_id TEXT, attempt_id TEXT,
+    tool_call_id TEXT, source TEXT NOT NULL, session_id TEXT, task_started_at TEXT, trace_id TEXT NOT NULL,
+    span_id TEXT NOT NULL, parent_span_id TEXT, revision INTEGER NOT NULL,
+    PRIMARY KEY (started_at, failure_id), UNIQUE (task_id, failure_id)
+  ) WITHOUT ROWID;
+
+  CREATE TABLE hidden_tasks (task_id TEXT PRIMARY KEY) WITHOUT ROWID;
+  CREATE TABLE prunings (cut_off TEXT NOT NULL);
+  CREATE TABLE bookmarks (file TEXT PRIMARY KEY, skipped_lines INTEGER NOT NULL, state TEXT NOT NULL) WITHOUT ROWID;
+
+  CREATE VIEW tasks AS SELECT ${TASKS_V1} FROM task_records;
+  CREATE VIEW attempts AS SELECT ${ATTEMPTS_V1} FROM attempt_records;
+  CREATE VIEW failures AS
+    SELECT ${FAILURES_V1} FROM failure_records
+    UNION ALL SELECT ${FAILED_ATTEMPTS_V1} FROM attempt_records WHERE outcome = 'error';
+  `,
+];
+
+function pendingMigrations(db: Database): string[] {
+  // One statement, so that another process's migration cannot fall between the readings.
+  const { version, application, objects } = db
+    .prepare(
+      `SELECT user_version AS version, application_id AS application, (SELECT count(*) FROM sqlite_schema) AS objects
+       FROM pragma_user_version, pragma_application_id`,
+    )
+    .get() as Record<"version" | "application" | "objects", number>;
+  if (objects > 0 && application !== APPLICATION_ID) throw new Error("it is some other program's database");
+  if (version > MIGRATIONS.length) {
+    throw new Error(`it has format ${version}, and this release knows up to ${MIGRATIONS.length}; upgrade pi-retrace`);
+  }
+  return MIGRATIONS.slice(version);
+}
+
+/** Safe when several commands start at once: the second finds nothing left to do. */
+export function migrate(db: Database): void {
+  if (pendingMigrations(db).length === 0) return;
+  db.transaction(() => {
+    for (const migration of pendingMigrations(db)) db.exec(migration);
+    db.pragma(`application_id = ${APPLICATION_ID}`);
+    db.pragma(`user_version = ${MIGRATIONS.length}`);
+  }).immediate();
+}

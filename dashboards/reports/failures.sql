@@ -1,0 +1,14 @@
+-- Failures by stage and kind: failed attempts, failed tool calls, and config files of ours that would not load.
+-- A kind comes from structured evidence alone, and claims no root cause. A tool failure fails no task.
+SELECT
+  stage,
+  failure_kind,
+  -- Tools and files are told apart by name. For models, use --model.
+  CASE WHEN stage IN ('tool', 'resource') THEN name END AS tool_or_file,
+  count(*) AS failures,
+  count(DISTINCT task_id) AS tasks,
+  max(started_at) AS last_seen
+FROM failures
+WHERE TRUE /*{filters}*/
+GROUP BY 1, 2, 3
+ORDER BY 4 DESC, 1 NULLS LAST, 2, 3 NULLS LAST;
