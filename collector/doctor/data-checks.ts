@@ -96,7 +96,7 @@ export function checkExport({ journal }: Paths): Finding[] {
 }
 
 async function checkSqlite(store: SqliteStore): Promise<Finding[]> {
-  const damage = (await store.query("SELECT * FROM pragma_quick_check(1)")).rows[0]?.quick_check;
+  const damage = (await store.query("SELECT * FROM pragma_quick_check")).rows[0]?.quick_check;
   if (damage !== "ok") throw new Error(`${store.name} is damaged: ${damage}`);
   const bad = [...store.readBookmarks()].filter(([, { skippedLines }]) => skippedLines > 0);
   if (bad.length === 0) return [];

@@ -5,7 +5,7 @@ import { estimateCost, NO_USAGE, usageOf } from "../recording/cost.ts";
 import { diagnosisOf, examine } from "../recording/diagnose.ts";
 import type { Response } from "../recording/evidence.ts";
 import { attemptKey, randomHex, randomId } from "../recording/identity.ts";
-import { outputLength } from "../recording/messages.ts";
+import { NO_ATTEMPT_ENTRY, outputLength } from "../recording/messages.ts";
 import type { Attempt, Task } from "../recording/records.ts";
 import type { Observation, TaskRecorder } from "../recording/task-recorder.ts";
 import { type Ruling, rulingOn } from "../rules/decide.ts";
@@ -18,9 +18,6 @@ import { Interruption } from "./interruption.ts";
 import { type Judgement, judge } from "./judge.ts";
 import { type Try, Turn } from "./turn.ts";
 
-/** Timers may fire a little early. */
-const TIMER_SLACK_MS = 20;
-
 export interface Surroundings {
   host: Host;
   conversation: Conversation;
@@ -30,6 +27,8 @@ export interface Surroundings {
   reloadConfig(): Config;
   retrySettings(): PiRetrySettings;
   warn(text: string): void;
+  /** Adds a custom entry to the session file. It never enters the model's context. */
+  noteInSession(type: string, data?: object): void;
   /** Runs work that starts outside any event handler. */
   guarded(work: () => void): void;
 }
@@ -59,8 +58,7 @@ export class LiveTask {
   #abortedBeforeTurn = false;
   #ended?: EndedReply;
   #compactionStartMs?: number;
-  /** When pi will retry, unless the user stops it. */
-  #retryAtMs = 0;
+  #hasKeyedAttempt = false;
 
   constructor(recorder: TaskRecorder, around: Surroundings) {
     this.#recorder = recorder;
@@ -85,8 +83,6 @@ export class LiveTask {
   }
 
   noteInput(): void {
-    // Esc cut the backoff short, and pi went on to a queued message. Steering would have waited for the retry.
-    if (this.#recorder.dueRetry && Date.now() < this.#retryAtMs - TIMER_SLACK_MS) this.#cancel();
     this.#recorder.noteInput();
   }
 
@@ -100,6 +96,8 @@ export class LiveTask {
     // After an abort in a tool or in an HTTP-layer pause, pi makes up a message for a request that never left.
     if (!turn || (cancelled && (this.#abortedBeforeTurn || !(turn.underWay || outputLength(message) > 0)))) {
       if (cancelled) this.interruption.note();
+      // An import would take the message for a task of its own, with no live key to hide it.
+      if (!this.#hasKeyedAttempt) this.#around.noteInSession(NO_ATTEMPT_ENTRY);
       return undefined;
     }
     this.#ended = { message, lastTry: turn.currentTry, atMs: Date.now(), cancelled };
@@ -125,6 +123,7 @@ export class LiveTask {
     const { message, lastTry, atMs, cancelled, judgement } = this.#ended;
     const { conversation } = this.#around;
     this.#ended = undefined;
+    this.#hasKeyedAttempt = true;
     this.lastError = undefined;
     const seen: Observation = {
       ...this.#observe(lastTry, atMs, message, ctx),
@@ -158,8 +157,7 @@ export class LiveTask {
     const backoff = backoffMs(this.#recorder.nextRetryNo, this.#around.retrySettings());
     const wanted =
       mode === "enforce" ? wantedWaitMs(finding.evidence.retryHintMs, finding.winner?.minWaitMs, maxWaitMs) : 0;
-    this.#retryAtMs = Math.max(atMs + wanted, Date.now() + backoff);
-    return { holdUntilMs: atMs + wanted - backoff, retryAtMs: this.#retryAtMs };
+    return { holdUntilMs: atMs + wanted - backoff, retryAtMs: atMs + wanted };
   }
 
   endTool(toolCallId: string, name: string, failed: boolean): void {
@@ -183,13 +181,11 @@ export class LiveTask {
   settle(aborted: boolean): Task {
     // Esc during pi's backoff shows only in this: a retry was due, and none came.
     const { lastAttempt, dueRetry } = this.#recorder;
-    if (aborted || dueRetry || this.interruption.requested || lastAttempt?.outcome === "cancelled") this.#cancel();
+    if (aborted || dueRetry || this.interruption.requested || lastAttempt?.outcome === "cancelled") {
+      this.#recorder.noteCancellation(this.interruption.confirm());
+    }
     this.interruption.stopWatching();
     return this.#recorder.finish(Date.now());
-  }
-
-  #cancel(): void {
-    this.#recorder.noteCancellation(this.interruption.confirm());
   }
 
   /** pi shows the status and headers of a try that it resends, and nothing of its body. */

@@ -65,6 +65,10 @@ export class Session implements Surroundings {
     this.#notifier.warnOnce(this.#ctx, text);
   }
 
+  noteInSession(type: string, data?: object): void {
+    this.#pi.appendEntry(type, data);
+  }
+
   guarded(work: () => void): void {
     try {
       work();
@@ -122,8 +126,7 @@ export class Session implements Surroundings {
       if (this.#reportedVersions.get(problem.file) === problem.version) continue;
       this.#reportedVersions.set(problem.file, problem.version);
       this.#notifier.warn(this.#ctx, describeProblem(problem));
-      // A custom entry stays in the session file and never enters the model's context.
-      this.#pi.appendEntry("retry-rules-warning", { file: problem.file, faults: problem.faults });
+      this.noteInSession("retry-rules-warning", { file: problem.file, faults: problem.faults });
       if (problem.ignored) this.#recordProblem(problem);
     }
   }

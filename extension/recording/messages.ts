@@ -12,6 +12,9 @@ export interface Reply {
   usage?: { input?: number; output?: number; cacheRead?: number; cacheWrite?: number; cost?: { total?: number } };
 }
 
+/** A custom entry in a session file: the next assistant message is one that pi made up for a request that never left. */
+export const NO_ATTEMPT_ENTRY = "retrace-no-attempt";
+
 type Block = { text?: unknown; thinking?: unknown; arguments?: unknown } | null;
 type Diagnostic = { type?: unknown; error?: { message?: unknown } } | null;
 

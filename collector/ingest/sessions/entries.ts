@@ -1,5 +1,5 @@
 import { isObject, tryParseJson } from "../../../extension/common/errors.ts";
-import type { Reply } from "../../../extension/recording/messages.ts";
+import { NO_ATTEMPT_ENTRY, type Reply } from "../../../extension/recording/messages.ts";
 import { LAST_TIME_MS } from "../span-to-entry.ts";
 
 export interface Header {
@@ -17,6 +17,7 @@ type Body =
   | { type: "omission"; targetId: unknown }
   | { type: "compaction"; usage: Reply["usage"] }
   | { type: "extension message" }
+  | { type: "no attempt follows" }
   | { type: "other" };
 
 /** A line of a session file, in any of its three versions. Version 1 has no ids. */
@@ -78,6 +79,8 @@ function bodyOf(json: Record<string, unknown>, atMs: number | undefined): Body |
       return json.replacement === null ? { type: "omission", targetId: json.targetId } : { type: "other" };
     case "compaction":
       return { type: "compaction", usage: isObject(json.usage) ? json.usage : undefined };
+    case "custom":
+      return { type: json.customType === NO_ATTEMPT_ENTRY ? "no attempt follows" : "other" };
     case "custom_message":
       return { type: "extension message" };
     default:

@@ -42,6 +42,7 @@ export class ImportedTask {
   #since?: Aftermath;
   #lastAtMs = 0;
   #cancelled = false;
+  #noAttemptFollows = false;
   #prompt: unknown;
   #userMessageAtMs: number | null;
 
@@ -76,7 +77,8 @@ export class ImportedTask {
       this.#userMessageAtMs = entry.sentAtMs;
       this.#prompt = entry.content;
       if (since) since.input = true;
-    } else if (entry.type === "reply") this.#addReply(entry);
+    } else if (entry.type === "no attempt follows") this.#noAttemptFollows = true;
+    else if (entry.type === "reply") this.#addReply(entry);
     else if (!since) return;
     else if (entry.type === "tool result") this.#addToolResult(entry, since);
     else if (entry.type === "omission") since.omitted ||= entry.targetId === since.reply.id;
@@ -98,13 +100,10 @@ export class ImportedTask {
     const { reply, atMs } = entry;
     const since = this.#since;
     // After an abort in a tool, pi writes a message for a request that it never made.
-    if (
-      since?.abortedTools.length &&
-      (reply.stopReason === "aborted" || reply.stopReason === "error") &&
-      outputLength(reply) === 0
-    ) {
+    const empty = (reply.stopReason === "aborted" || reply.stopReason === "error") && outputLength(reply) === 0;
+    if (empty && (this.#noAttemptFollows || since?.abortedTools.length)) {
       this.#lastAtMs = atMs;
-      this.#cancel(atMs, since.abortedTools);
+      this.#cancel(atMs, since?.abortedTools ?? []);
       return;
     }
     if (since) this.#settle(since, true);

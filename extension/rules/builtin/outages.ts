@@ -133,12 +133,11 @@ export const NAMED_OUTAGE_RULES: ShippedRule[] = [
     name: "The connection broke",
     match: [
       says(
-        "(?:connection|socket) (?:was )?(?:error|reset|closed|lost|aborted|dropped|terminated|hang up)",
+        "(?:connection|socket) (?:was )?(?:error|reset|closed|lost|aborted|dropped|hang up)",
         "(?:peer|server|side) (?:closed|disconnected)",
         "broken pipe",
         "bad[ _]record[ _]mac",
         "goaway",
-        "websocket (?:error|closed)",
       ),
       NOT_REFUSED,
     ],

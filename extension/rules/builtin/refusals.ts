@@ -21,10 +21,10 @@ export const NAMED_REFUSAL_RULES: ShippedRule[] = [
     reason: "content-filter",
     match: [
       says(
-        "content[ _](?:filter|policy|management policy|exists risk)",
+        "content[ _](?:filter|policy|management|exists)",
         "sensitive[ _](?:words|content)",
         "new_sensitive",
-        "data_?inspection_?failed",
+        "data_?inspection",
         "inappropriate content",
         "prohibited_content",
         "敏感(?:词|内容|信息)",

@@ -1,0 +1,262 @@
+// Each expected figure is worked out here in JavaScript, from the records, with no SQL.
+import { readdirSync, readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { packagePath } from "../../collector/package.ts";
+import { runReport } from "../../collector/reports/catalog.ts";
+import { printQuery } from "../../collector/reports/query.ts";
+import { history } from "../support/history.ts";
+import { sqliteWith } from "../support/sqlite.ts";
+
+const all = history({ tasks: 700 });
+const ended = new Set(all.tasks.map((task) => task.task_id));
+const records = {
+  tasks: all.tasks,
+  attempts: all.attempts.filter((a) => ended.has(a.task_id)),
+  failures: all.failures.filter((f) => ended.has(f.task_id)),
+};
+const { tasks, attempts } = records;
+
+const where = (rows, fields) =>
+  rows.filter((row) => Object.entries(fields).every(([name, value]) => row[name] === value));
+const count = (rows, fields) => where(rows, fields).length;
+const sum = (rows, name) => rows.reduce((total, row) => total + (row[name] ?? 0), 0);
+const known = (rows, name) => (rows.some((row) => row[name] !== null) ? sum(rows, name) : null);
+const distinct = (rows, name) => [...new Set(rows.map((row) => row[name]))];
+const errors = where(attempts, { outcome: "error" });
+const recoveredCalls = new Set(where(attempts, { outcome: "ok" }).map((attempt) => attempt.call_id));
+const report = async (name, query = {}, from = records) => runReport(await sqliteWith(from), name, query);
+
+function summaryOf(someTasks, someAttempts) {
+  const [ok, recovered, failed] = ["ok", "recovered", "failed"].map((outcome) => count(someTasks, { outcome }));
+  const [good, bad] = ["ok", "error"].map((outcome) => count(someAttempts, { outcome }));
+  const ids = new Set(distinct(someTasks, "task_id"));
+  const theirs = attempts.filter((attempt) => ids.has(attempt.task_id));
+  const theirErrors = where(theirs, { outcome: "error" });
+  const withMarker = new Set(distinct(where(theirs, { trigger: "marker" }), "task_id"));
+  const rescuedByMarker = where(someTasks, { outcome: "recovered" }).filter((task) =>
+    withMarker.has(task.task_id),
+  ).length;
+  return {
+    tasks: someTasks.length,
+    ok,
+    recovered,
+    failed,
+    cancelled: count(someTasks, { outcome: "cancelled" }),
+    task_failure_rate: failed / (ok + recovered + failed),
+    attempts: someAttempts.length,
+    failed_attempts: bad,
+    cancelled_attempts: count(someAttempts, { outcome: "cancelled" }),
+    attempt_failure_rate: bad / (good + bad),
+    rescued_by_marker: rescuedByMarker,
+    rescued_by_pi: recovered - rescuedByMarker,
+    retries: theirs.length - count(theirs, { trigger: "initial" }),
+    marker_retries: count(theirs, { trigger: "marker" }),
+    native_retries: count(theirs, { trigger: "native" }),
+    lost_ms: sum(theirErrors, "duration_ms") + sum(theirs, "wait_ms") + 1500 * count(theirs, { trigger: "compaction" }),
+    cost_usd: known(theirs, "cost_usd"),
+    retry_cost_usd: sum(theirErrors, "cost_usd") + count(theirs, { trigger: "compaction" }) / 32,
+    estimated_cost_usd: known(theirs, "estimated_cost_usd"),
+    unpriced_attempts: theirs.filter((attempt) => attempt.provider === "local" && attempt.input_tokens).length,
+  };
+}
+
+test("summary", async () => {
+  expect((await report("summary")).rows).toMatchObject([summaryOf(tasks, attempts)]);
+});
+
+test("unfinished tasks stand beside the rates, and are in neither", async () => {
+  const [row] = (await report("summary", {}, all)).rows;
+  expect(row.unfinished).toBeGreaterThan(0);
+  expect(row).toMatchObject({
+    unfinished: 700 - tasks.length,
+    task_failure_rate: summaryOf(tasks, attempts).task_failure_rate,
+  });
+});
+
+const berlinDay = (row) => new Date(row.started_at).toLocaleDateString("sv", { timeZone: "Europe/Berlin" });
+const LABELS = { day: berlinDay, month: (row) => berlinDay(row).slice(0, 7) };
+
+test.each(["day", "month", "provider", "model", "project", "team", "host"])("summary and cost by %s", async (by) => {
+  const labelOf = LABELS[by] ?? ((row) => row[by]);
+  const labels = [...new Set(tasks.map(labelOf))].sort(
+    (a, b) => (a ?? "~").localeCompare(b ?? "~", "en") * (a && b ? 1 : -1),
+  );
+  const groups = labels.map((label) =>
+    summaryOf(
+      tasks.filter((row) => labelOf(row) === label),
+      attempts.filter((row) => labelOf(row) === label),
+    ),
+  );
+  expect((await report("summary", { by })).rows).toMatchObject(
+    groups.map((group, index) => ({ ...group, label: labels[index] })),
+  );
+  expect((await report("cost", { by })).rows).toMatchObject(
+    groups.map(({ lost_ms, retry_cost_usd }, index) => ({ label: labels[index], lost_ms, retry_cost_usd })),
+  );
+});
+
+test("filters narrow every figure", async () => {
+  const filters = { since: "2026-10-10T00:00:00.000Z", until: "2026-11-01T00:00:00.000Z", project: "shop" };
+  const inside = (rows) =>
+    where(rows, { project: "shop" }).filter(
+      ({ started_at }) => started_at >= filters.since && started_at < filters.until,
+    );
+  expect((await report("summary", { filters })).rows).toMatchObject([summaryOf(inside(tasks), inside(attempts))]);
+});
+
+test("the summary's advice names the setting to raise when retries keep running out", async () => {
+  const exhausted = where(attempts, { decision: "exhausted" });
+  const { advice } = await report(
+    "summary",
+    {},
+    { tasks: [], attempts: [...exhausted, where(attempts, { decision: "stopped_by_rule" })[0]], failures: [] },
+  );
+  expect(advice).toMatchObject({
+    calls: exhausted.length,
+    text: expect.stringContaining("retry.maxRetries from 3 to 5"),
+  });
+  expect(
+    (await report("summary", {}, { tasks: [], attempts: where(attempts, { outcome: "ok" }), failures: [] })).advice,
+  ).toBeNull();
+});
+
+test("cost", async () => {
+  const { rows, dearest } = await report("cost");
+  const { lost_ms, retry_cost_usd, cost_usd } = summaryOf(tasks, attempts);
+  expect(rows).toMatchObject([
+    {
+      failed_ms: sum(errors, "duration_ms"),
+      wait_ms: sum(attempts, "wait_ms"),
+      lost_share: lost_ms / sum(tasks, "duration_ms"),
+      wasted_cost_usd: sum(errors, "cost_usd"),
+      retry_cost_share: retry_cost_usd / (cost_usd + sum(tasks, "compaction_cost_usd")),
+      estimated_cost_usd: sum(errors, "estimated_cost_usd"),
+    },
+  ]);
+  expect(dearest.map((row) => row.task_id)).toEqual(
+    distinct(tasks.toSorted((a, b) => b.lost_ms - a.lost_ms).slice(0, 5), "task_id"),
+  );
+});
+
+test("triggers", async () => {
+  const expected = [...Map.groupBy(attempts, (attempt) => attempt.trigger)].map(([trigger, rows]) => {
+    const [failed, succeeded] = [where(rows, { outcome: "error" }), count(rows, { outcome: "ok" })];
+    return {
+      trigger,
+      attempts: rows.length,
+      succeeded,
+      failed: failed.length,
+      success_rate: succeeded / (succeeded + failed.length),
+      lost_ms: sum(rows, "wait_ms") + sum(failed, "duration_ms"),
+      wasted_cost_usd: known(failed, "cost_usd"),
+      estimated_cost_usd: known(failed, "estimated_cost_usd"),
+    };
+  });
+  expect((await report("triggers")).rows).toEqual(
+    expected.sort((a, b) => b.attempts - a.attempts || a.trigger.localeCompare(b.trigger)),
+  );
+});
+
+const retryOf = (error) => attempts.find((attempt) => attempt.repeats_span_id === error.span_id) ?? {};
+
+test("errors", async () => {
+  const { rows } = await report("errors");
+  expect(rows).toHaveLength(9);
+  for (const row of rows) {
+    const group = where(errors, { fingerprint: row.fingerprint });
+    expect(row).toMatchObject({
+      errors: group.length,
+      recovered_share: group.filter((error) => recoveredCalls.has(error.call_id)).length / group.length,
+      lost_ms: sum(group, "duration_ms") + sum(group.map(retryOf), "wait_ms"),
+      first_seen: group[0].started_at,
+      last_seen: group.at(-1).started_at,
+      rule_id: group[0].rule_id,
+      retry: count(group, { decision: "retry" }),
+      exhausted: count(group, { decision: "exhausted" }),
+      example: group[0].error_text,
+      next_check: expect.stringMatching(/\w+\.$/),
+    });
+  }
+});
+
+test("rules", async () => {
+  const { rows } = await report("rules");
+  expect(distinct(rows, "rule_id").sort()).toEqual(distinct(errors, "rule_id").filter(Boolean).sort());
+  for (const row of rows) {
+    const hits = where(errors, { rule_id: row.rule_id });
+    const caused = where(hits.map(retryOf), { trigger: "marker" });
+    expect(row).toMatchObject({
+      hits: hits.length,
+      retries_caused: caused.length,
+      recoveries: count(caused, { outcome: "ok" }),
+      stops: count(hits, { decision: "stopped_by_rule" }),
+    });
+  }
+});
+
+test("budget", async () => {
+  const { rows, caveat } = await report("budget");
+  expect(distinct(rows, "attempt_no")).toEqual(distinct(attempts, "attempt_no").sort((a, b) => a - b));
+  for (const row of rows) {
+    const made = where(attempts, { attempt_no: row.attempt_no });
+    const spared = attempts.filter((attempt) => attempt.retry_no > row.attempt_no - 1);
+    const sparedErrors = where(spared, { outcome: "error" });
+    expect(row).toMatchObject({
+      attempts: made.length,
+      succeeded: count(made, { outcome: "ok" }),
+      max_retries: row.attempt_no - 1,
+      retries_saved: spared.length,
+      saved_ms: sum(spared, "wait_ms") + sum(sparedErrors, "duration_ms"),
+      saved_cost_usd: known(sparedErrors, "cost_usd"),
+      recoveries_lost: count(spared, { outcome: "ok" }),
+      tasks_lost: where(tasks, { outcome: "recovered" }).filter((task) =>
+        spared.some((attempt) => attempt.task_id === task.task_id),
+      ).length,
+    });
+  }
+  expect(caveat).toContain("cannot say");
+});
+
+test("failures", async () => {
+  const groups = Map.groupBy(
+    [...errors, ...records.failures],
+    ({ stage, failure_kind, name }) => `${stage} ${failure_kind} ${name ?? null}`,
+  );
+  const { rows } = await report("failures");
+  expect(
+    Object.fromEntries(
+      rows.map((row) => [`${row.stage} ${row.failure_kind} ${row.tool_or_file}`, [row.failures, row.tasks]]),
+    ),
+  ).toEqual(
+    Object.fromEntries([...groups].map(([key, group]) => [key, [group.length, distinct(group, "task_id").length]])),
+  );
+});
+
+test("timeline, endings and the list of tasks", async () => {
+  const days = Map.groupBy(tasks, (task) => task.started_at.slice(0, 10));
+  expect((await report("timeline", { period: "day" })).rows).toMatchObject(
+    [...days].map(([period, rows]) => ({
+      period,
+      failed: count(rows, { outcome: "failed" }),
+      lost_ms: sum(rows, "lost_ms"),
+    })),
+  );
+  expect(sum((await report("endings")).rows, "calls")).toBe(count(tasks, { outcome: "failed" }));
+  const withMarker = distinct(where(attempts, { trigger: "marker" }), "task_id").reverse();
+  expect(distinct((await report("tasks", { trigger: "marker", limit: 5, offset: 5 })).rows, "task_id")).toEqual(
+    withMarker.slice(5, 10),
+  );
+});
+
+const FILES = readdirSync(packagePath("dashboards/reports"), { recursive: true }).filter((file) =>
+  file.endsWith(".sql"),
+);
+
+test.each(FILES)("%s runs as it is, and as it is printed with filters", async (file) => {
+  const store = await sqliteWith(records);
+  const asItIs = await store.query(readFileSync(packagePath(`dashboards/reports/${file}`), "utf8"));
+  const printed = (filters) => store.query(printQuery(file.replace(".sql", ""), { filters }, store.dialect));
+  expect(asItIs.rows.length).toBeGreaterThan(0);
+  expect(await printed({})).toEqual(asItIs);
+  expect((await printed({ since: "2099'" })).rows).toEqual([]);
+});

@@ -1,0 +1,164 @@
+// What every store must do. `open` gives a new, empty one.
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { runReport } from "../../collector/reports/catalog.ts";
+import { taskDetail } from "../../collector/reports/task-detail.ts";
+import { readEntries } from "../../collector/store/read-records.ts";
+import { eachTask, history, toEntries, toRecords } from "./history.ts";
+
+export async function contents(store) {
+  const rows = async (sql) => (await store.query(sql)).rows;
+  return {
+    tasks: await rows("SELECT * FROM tasks ORDER BY started_at, task_id"),
+    attempts: await rows("SELECT * FROM attempts ORDER BY started_at, attempt_id"),
+    failures: await rows("SELECT * FROM failures ORDER BY started_at, attempt_id, stage"),
+  };
+}
+
+/** The same work as a session file would give it: other ids, the same keys. */
+function asImported(entries) {
+  const renamed = (id) => id && `${id}-imported`;
+  return entries.map(({ kind, record }) => {
+    const ids = Object.fromEntries(
+      ["task_id", "attempt_id", "failure_id"].flatMap((name) =>
+        name in record ? [[name, renamed(record[name])]] : [],
+      ),
+    );
+    return { kind, record: { ...record, ...ids, source: "import" } };
+  });
+}
+
+const troubledTask = () =>
+  [...eachTask({ tasks: 50, errorRate: 0.5 })].find(
+    (entries) => entries.length > 4 && entries.at(-1).record.outcome === "recovered",
+  );
+
+export function storeContract(open) {
+  test("the views show each record as it was written, and NULL stays NULL", async () => {
+    const [store, records] = [await open(), history({ tasks: 60 })];
+    await store.write(records);
+    const { tasks, attempts, failures } = await contents(store);
+    const written = new Map(records.attempts.map((attempt) => [attempt.attempt_id, attempt]));
+
+    expect([tasks.length, attempts.length]).toEqual([60, written.size]);
+    for (const row of attempts) expect(written.get(row.attempt_id)).toMatchObject(row);
+    for (const task of records.tasks) expect(task).toMatchObject(tasks.find((row) => row.task_id === task.task_id));
+    expect(failures).toHaveLength(
+      records.failures.length + records.attempts.filter(({ outcome }) => outcome === "error").length,
+    );
+  });
+
+  test("any order, any batches and any repeats of live and imported records give the same rows", async () => {
+    const tasks = [...eachTask({ tasks: 12, errorRate: 0.3 })];
+    const live = [...tasks.slice(0, 7).flat(), ...tasks[7].filter(({ kind }) => kind !== "tasks")];
+    const entries = [...live, ...asImported(tasks.slice(4).flat())];
+    const reference = await open();
+    await reference.write(toRecords(entries));
+    const expected = await contents(reference);
+    expect(expected.tasks.map(({ source }) => source)).toEqual([...Array(8).fill("live"), ...Array(4).fill("import")]);
+
+    const shuffled = fc.shuffledSubarray([...entries, ...entries], { minLength: entries.length * 2 });
+    await fc.assert(
+      fc.asyncProperty(shuffled, fc.integer({ min: 7, max: 60 }), async (order, size) => {
+        const store = await open();
+        for (let from = 0; from < order.length; from += size)
+          await store.write(toRecords(order.slice(from, from + size)));
+        expect(await contents(store)).toEqual(expected);
+      }),
+      { numRuns: 5, endOnFailure: true },
+    );
+  });
+
+  test("a task is unfinished, with its totals so far, until its end arrives", async () => {
+    const [store, { tasks, attempts }] = [await open(), toRecords(troubledTask())];
+    for (const attempt of attempts) await store.write({ tasks: [], attempts: [attempt], failures: [] });
+    const { failed_attempts, failed_ms, retries, started_at } = tasks[0];
+    expect((await contents(store)).tasks).toMatchObject([
+      {
+        outcome: "unfinished",
+        attempts: attempts.length,
+        failed_attempts,
+        failed_ms,
+        retries,
+        started_at,
+        duration_ms: null,
+      },
+    ]);
+
+    await store.write({ tasks, attempts: [], failures: [] });
+    await store.write({ tasks: [], attempts, failures: [] });
+    expect((await contents(store)).tasks).toMatchObject([{ outcome: "recovered" }]);
+  });
+
+  test("a higher revision of an attempt stands, whichever comes first", async () => {
+    const [attempt] = toRecords(troubledTask()).attempts;
+    const versions = [
+      { ...attempt, revision: 1, decision: "not_retryable" },
+      { ...attempt, revision: 3, decision: "retry" },
+    ];
+    for (const order of [versions, versions.toReversed()]) {
+      const store = await open();
+      for (const version of order) await store.write({ tasks: [], attempts: [version], failures: [] });
+      expect((await contents(store)).attempts).toMatchObject([{ decision: "retry" }]);
+    }
+  });
+
+  test("pruning removes whole tasks and keeps them away until it is told to forget", async () => {
+    const entries = troubledTask();
+    const [store, old, recent] = [await open(), toRecords(entries), history({ tasks: 3, seed: 9, days: 1 })];
+    await store.write(old);
+    await store.write(recent);
+    const midTask = new Date(Date.parse(old.tasks[0].started_at) + 1).toISOString();
+
+    expect(await store.prune(midTask)).toBe(1);
+    expect(await store.write(old)).toBe(entries.length);
+    expect((await contents(store)).attempts).toHaveLength(recent.attempts.length);
+    await store.forgetPruning();
+    expect(await store.write(old)).toBe(0);
+    expect((await contents(store)).tasks).toHaveLength(4);
+  });
+
+  test("pruning into the future does not keep out new work", async () => {
+    const store = await open();
+    await store.prune("2099-01-01T00:00:00.000Z");
+    expect(await store.write(history({ tasks: 1, endMs: Date.now() + 60_000, days: 0 }))).toBe(0);
+  });
+
+  test("what is read out of one store makes the same store again", async () => {
+    const [source, copy] = [await open(), await open()];
+    await source.write(history({ tasks: 1600 }));
+    for await (const entries of readEntries(source)) await copy.write(toRecords(entries));
+    const expected = await contents(source);
+    expect(expected.attempts.length).toBeGreaterThan(4096);
+    expect(await contents(copy)).toEqual(expected);
+  });
+
+  test("filter values stay data, and values that a later release adds are kept", async () => {
+    const awkward = "x' OR 1=1 -- \\ {a:String} :b \t 模型";
+    const entries = toEntries(history({ tasks: 1 })).map(({ kind, record }) => ({
+      kind,
+      record: { ...record, model: awkward, trigger: "hedge", task_id: awkward },
+    }));
+    const store = await open();
+    await store.write(history({ tasks: 5, seed: 2 }));
+    for (const entry of entries) await store.write(toRecords([entry]));
+
+    expect((await runReport(store, "summary", { filters: { model: awkward } })).rows).toMatchObject([{ tasks: 1 }]);
+    expect((await runReport(store, "summary", { filters: { model: "x' OR '1'='1" } })).rows).toEqual([]);
+    expect((await taskDetail(store, awkward)).attempts[0].trigger).toBe("hedge");
+  });
+
+  test.each([
+    "DELETE FROM task_records WHERE 1",
+    "DROP VIEW tasks",
+    "CREATE TABLE t (x INT)",
+    "INSERT INTO hidden_tasks SELECT task_id FROM tasks",
+    "SELECT 1; DROP VIEW tasks",
+  ])("a query cannot run %s", async (sql) => {
+    const store = await open();
+    await store.write(history({ tasks: 2, source: "import" }));
+    const before = await contents(store);
+    await expect(store.query(sql)).rejects.toThrow();
+    expect(await contents(store)).toEqual(before);
+  });
+}
