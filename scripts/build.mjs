@@ -50,6 +50,9 @@ await Promise.all([
     format: "cjs",
     mainFields: ["module", "main"],
     outExtension: { ".js": ".cjs" },
+    // The gRPC exporter loads its library with a `require` of its own, and must get the only copy.
+    external: ["@grpc/grpc-js"],
+    define: { "import.meta.url": "__filename" },
     minifyWhitespace: true,
     minifySyntax: true,
     entryPoints: { "extension-main": "extension/index.ts", "export-worker": "extension/export/worker.ts" },

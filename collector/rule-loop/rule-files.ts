@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, rmdirSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { applyEdits, modify } from "jsonc-parser";
+import { applyEdits, type Edit, findNodeAtLocation, modify, type Node, parseTree } from "jsonc-parser";
 import * as v from "valibot";
 import { codeOf, isObject, unlessMissing } from "../../extension/common/errors.ts";
 import { makePrivateFolder, replaceFile } from "../../extension/common/files.ts";
@@ -43,6 +43,16 @@ export function parseCandidates(bytes: Uint8Array, origin: string): Rule[] {
   return value.rules;
 }
 
+/** jsonc-parser's own removal of a last item leaves a stray brace unless white space follows it. */
+function removal(text: string, list: string, index: number): Edit {
+  const parent = findNodeAtLocation(parseTree(text, [], { allowTrailingComma: true }) as Node, [list]) as Node;
+  const [previous, item, next] = [-1, 0, 1].map((step) => parent.children?.[index + step]);
+  const endOf = ({ offset, length }: Node): number => offset + length;
+  const between = (offset: number, end: number): Edit => ({ offset, length: end - offset, content: "" });
+  if (item && next) return between(item.offset, next.offset);
+  return item && previous ? between(endOf(previous), endOf(item)) : between(parent.offset + 1, endOf(parent) - 1);
+}
+
 /** One config file, edited as text so that its comments, layout and unknown keys stay. */
 class Document {
   readonly path: string;
@@ -73,7 +83,8 @@ class Document {
       tabSize: 2,
       eol: text.includes("\r\n") ? "\r\n" : "\n",
     };
-    this.#text = bom + applyEdits(text, modify(text, [list, index], rule, { formattingOptions }));
+    const edits = rule ? modify(text, [list, index], rule, { formattingOptions }) : [removal(text, list, index)];
+    this.#text = bom + applyEdits(text, edits);
     this.#check(Buffer.from(this.#text), "The change would have made it so; nothing was changed");
   }
 

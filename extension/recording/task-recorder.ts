@@ -236,7 +236,7 @@ export class TaskRecorder {
       span_id: spanId,
       parent_span_id: parentSpanId,
       started_at: this.#startedAt,
-      revision: taskRevision(this.#totals.attempts, true, !copied),
+      revision: taskRevision(this.#totals.attempts, this.#outcome(), !copied),
       outcome: this.#outcome(),
       duration_ms: Math.max(0, atMs - this.#start.atMs),
       cancel_requested_at: timeOrNull(this.#cancellation?.requestedAtMs),

@@ -52,9 +52,13 @@ export function closeTotals(totals: Totals): Totals {
   };
 }
 
-/** A record that knows of more attempts wins; then one that saw the end; then the original over a fork's copy. */
-export function taskRevision(attempts: number, ended: boolean, original: boolean): number {
-  return attempts * 4 + (ended ? 2 : 0) + (original ? 1 : 0);
+/**
+ * A record that knows of more attempts wins; then one that saw the end; then the original over a fork's copy.
+ * A cancellation outranks other ends: in a session file it shows only in what is written later.
+ */
+export function taskRevision(attempts: number, outcome: string, original: boolean): number {
+  const seen = outcome === "unfinished" ? 0 : outcome === "cancelled" ? 2 : 1;
+  return attempts * 8 + seen * 2 + (original ? 1 : 0);
 }
 
 /** The row of a task whose end is not recorded, from its attempts in order of time. */
@@ -68,7 +72,7 @@ export function unfinishedTask(attempts: readonly [Attempt, ...Attempt[]]): Task
     span_id: parent_span_id ?? span_id,
     parent_span_id: null,
     started_at: task_started_at,
-    revision: taskRevision(attempts.length, false, false),
+    revision: taskRevision(attempts.length, "unfinished", false),
     outcome: "unfinished",
     duration_ms: null,
     cancel_requested_at: null,

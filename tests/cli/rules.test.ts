@@ -63,7 +63,7 @@ test("add and remove keep whatever else is in the file, and our additions go to 
   });
 });
 
-test.each(["[A,]", "[A,B,]", "[B,A,]", "[B, /* a */ A]", "[\nB,\nA\n]"])(
+test.each(["[A]", "[B,A]", "[A,]", "[A,B,]", "[B,A,]", "[B, /* a */ A]", "[\nB,\nA\n]"])(
   "removing from %j leaves a valid file",
   async (list) => {
     const m = machine();

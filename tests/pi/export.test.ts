@@ -77,7 +77,7 @@ test("spans keep their ids, times and links under TRACEPARENT, and nothing priva
     first.spanId,
     parentId,
   ]);
-  expect(pluck([first.status, task.status], "code")).toEqual([2, 0]);
+  expect([first.status.code, task.status.code ?? 0]).toEqual([2, 0]);
   expect(second.startTimeUnixNano).toBe(`${Date.parse(attempts[1].started_at)}000000`);
   expect([task, otherTask].map((span) => attributesOf(span)["retrace.task.id"])).toEqual(pluck(tasks, "task_id"));
   expect(attributesOf(backend.resources()[0].resource)).toEqual({ "service.name": "nightly", "ci.job": "7" });
