@@ -25,8 +25,8 @@ export interface Query {
   outcome?: string;
   trigger?: string;
   rule?: string;
+  decision?: string;
   rescuedBy?: "marker" | "pi";
-  withErrors?: boolean;
   minAttemptNo?: number;
   order?: keyof typeof TASK_ORDERS;
 }
@@ -37,15 +37,18 @@ function groupingSql(by: NonNullable<Query["by"]>, dialect: Dialect): string {
 }
 
 function taskFilterSql(query: Query, bind: Bind): string {
+  // All of these hold of one attempt. A retry has the rule that caused it, not one of its own.
   const ofAttempt = [
     conditionSql("fingerprint", "=", "fingerprint", query.fingerprint, bind),
-    conditionSql("trigger", "=", "trigger", query.trigger, bind),
-    conditionSql("rule_id", "=", "rule", query.rule, bind),
+    query.trigger === "other"
+      ? " AND trigger NOT IN ('initial', 'native', 'marker')"
+      : conditionSql("trigger", "=", "trigger", query.trigger, bind),
+    conditionSql(query.trigger ? "cause_rule_id" : "rule_id", "=", "rule", query.rule, bind),
+    conditionSql("decision", "=", "decision", query.decision, bind),
     query.minAttemptNo ? ` AND attempt_no >= ${query.minAttemptNo}` : "",
   ].join("");
   return [
     conditionSql("outcome", "=", "outcome", query.outcome, bind),
-    query.withErrors ? " AND failed_attempts > 0" : "",
     query.rescuedBy
       ? ` AND outcome = 'recovered' AND marker_retries ${query.rescuedBy === "marker" ? ">" : "="} 0`
       : "",

@@ -9,6 +9,8 @@ const MIN_PHRASE_LENGTH = 6;
 /** Escaped, it still fits a pattern's 200 characters. */
 const MAX_PHRASE_LENGTH = 90;
 
+const ACTIONS = { retryable: ["retry", "Retry"], stop: ["stop", "Do not retry"], overflow: ["compact", "Compact"] };
+
 export interface ErrorSample {
   fingerprint: string | null;
   http_status: number | null;
@@ -31,7 +33,7 @@ function steadyPhrase(text: string): string | undefined {
 }
 
 /** A valid rule that is as narrow as the error allows, and matches it. Undefined if nothing tells it from others. */
-export function draftRule(sample: ErrorSample, verdict: "retryable" | "stop", override = false): Rule | undefined {
+export function draftRule(sample: ErrorSample, verdict: keyof typeof ACTIONS, override = false): Rule | undefined {
   const { fingerprint, http_status: status, error_code: code } = sample;
   const text = sample.error_text ?? "";
   const phrase = steadyPhrase(text);
@@ -44,10 +46,10 @@ export function draftRule(sample: ErrorSample, verdict: "retryable" | "stop", ov
   if (match.length === 0) return undefined;
   if (status) match.push({ kind: "status", anyOf: [status] });
 
-  const action = verdict === "retryable" ? "retry" : "stop";
+  const [action, words] = ACTIONS[verdict];
   const rule: Rule = {
     id: `${action}-${(fingerprint ?? "error").replace(/\W/g, "").slice(-12)}`,
-    name: oneLine(`${verdict === "retryable" ? "Retry" : "Do not retry"}: ${phrase ?? code}`, 120),
+    name: oneLine(`${words}: ${phrase ?? code}`, 120),
     verdict,
     match,
     class: "provider",

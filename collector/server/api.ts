@@ -3,12 +3,13 @@ import * as v from "valibot";
 import { plural } from "../../extension/common/text.ts";
 import type { Config } from "../../extension/config/load.ts";
 import { faultsOf, formatFault } from "../../extension/rules/faults.ts";
+import type { Rule } from "../../extension/rules/schema.ts";
 import { descriptionOf, REPORT_NAMES, reportNamed, runReport } from "../reports/catalog.ts";
 import { LABEL_FILTERS } from "../reports/filters.ts";
 import { GROUPINGS, PERIODS, type Query, runQuery, TASK_ORDERS } from "../reports/query.ts";
 import { taskDetail } from "../reports/task-detail.ts";
 import { parseFilters } from "../reports/time.ts";
-import { draftRule } from "../rule-loop/draft-rule.ts";
+import { draftRule, type ErrorSample } from "../rule-loop/draft-rule.ts";
 import { suggestRules } from "../rule-loop/suggest.ts";
 import type { Queryable, Row } from "../store/store.ts";
 import { UsageError } from "../usage-error.ts";
@@ -25,14 +26,13 @@ const upTo = (max: number) =>
 
 const parameters = v.object({
   ...v.entriesFromList(
-    ["since", "until", "month", ...LABEL_FILTERS, "fingerprint", "outcome", "trigger", "rule"],
+    ["since", "until", "month", ...LABEL_FILTERS, "fingerprint", "outcome", "trigger", "rule", "decision"],
     text,
   ),
   by: oneOf(GROUPINGS),
   period: oneOf(keysOf(PERIODS)),
   order: oneOf(keysOf(TASK_ORDERS)),
   rescued_by: oneOf(["marker", "pi"]),
-  with_errors: oneOf(["true"]),
   min_attempt_no: upTo(1_000_000),
   limit: upTo(1000),
   offset: upTo(100_000_000),
@@ -47,17 +47,15 @@ function queryOf(c: Context): Query & Required<Pick<Query, "filters">> {
     ...output,
     filters: parseFilters(output),
     rescuedBy: output.rescued_by,
-    withErrors: Boolean(output.with_errors),
     minAttemptNo: output.min_attempt_no,
   };
 }
 
-/** The opposite of what mostly happened, since that is the change that a rule can make. */
-function ruleToCopy(group: Row): object | null {
-  const wasRetried = Number(group.retry) + Number(group.exhausted) + Number(group.retry_disabled) > 0;
-  const verdict = wasRetried && group.recovered === 0 ? "stop" : "retryable";
-  const sample = { ...group, error_text: group.example } as unknown as Parameters<typeof draftRule>[0];
-  return draftRule(sample, verdict, Number(group.blocked_by_pi) > 0) ?? null;
+/** A starting point. Whether retrying is hopeless takes more evidence than one group has; `rules suggest` weighs that. */
+function ruleToCopy(group: Row): Rule | null {
+  const verdict = group.compact ? "overflow" : group.stopped_by_rule ? "stop" : "retryable";
+  const sample = { ...group, error_text: group.example } as unknown as ErrorSample;
+  return draftRule(sample, verdict, Boolean(group.blocked_by_pi)) ?? null;
 }
 
 export interface ApiContext {
@@ -80,7 +78,10 @@ export function api({ store, health, config, localGaps }: ApiContext): Hono {
       const detail = await taskDetail(store, c.req.param("id"));
       return detail ? c.json(detail) : c.json({ error: "There is no such task. It may have been pruned." }, 404);
     })
-    .get("/error-trends", async (c) => c.json(await runQuery(store, "parts/error-trend", queryOf(c))))
+    .get("/error-trends", async (c) => {
+      const query = queryOf(c);
+      return c.json({ filters: query.filters, ...(await runQuery(store, "parts/error-trend", query)) });
+    })
     .get("/errors/:fingerprint", async (c) => {
       const query = { filters: queryOf(c).filters, fingerprint: c.req.param("fingerprint") };
       const [groups, split] = await Promise.all([

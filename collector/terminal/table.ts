@@ -41,7 +41,7 @@ export const FORMATS = {
   count: known(formatCount),
   rate: known((rate) => (rate > 0 && rate < 0.0005 ? "<0.1%" : `${(rate * 100).toFixed(1)}%`)),
   duration: known(formatDuration),
-  money: known((usd) => (usd > 0 && usd < 0.00005 ? "<$0.0001" : `$${usd.toFixed(usd === 0 || usd >= 100 ? 2 : 4)}`)),
+  money: known((usd) => (usd > 0 && usd < 0.00005 ? "<$0.0001" : `$${usd.toFixed(usd === 0 || usd >= 1 ? 2 : 4)}`)),
 };
 
 export interface Column {

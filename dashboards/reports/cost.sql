@@ -13,7 +13,8 @@ WITH sums AS (
     -- An unfinished task has no duration, so it is on neither side of the share of time.
     1.0 * sum(lost_ms) FILTER (WHERE duration_ms IS NOT NULL) / nullif(sum(duration_ms), 0) AS lost_share,
     sum(cost_usd) AS cost_usd,
-    sum(wasted_cost_usd) AS wasted_cost_usd,
+    -- Failed attempts that reported nothing are not known to have been free.
+    CASE WHEN sum(wasted_cost_usd) > 0 OR sum(failed_attempts) = 0 THEN sum(wasted_cost_usd) END AS wasted_cost_usd,
     sum(compaction_cost_usd) AS compaction_cost_usd,
     sum(estimated_cost_usd) AS estimated_cost_usd,
     sum(unpriced_attempts) AS unpriced_attempts

@@ -56,7 +56,8 @@ SELECT
   coalesce(t.native_retries, 0) AS native_retries,
   coalesce(t.lost_ms, 0) AS lost_ms,
   t.cost_usd AS cost_usd,
-  t.retry_cost_usd AS retry_cost_usd,
+  -- Failed attempts that reported nothing are not known to have been free.
+  CASE WHEN t.retry_cost_usd > 0 OR coalesce(a.failed_attempts, 0) = 0 THEN t.retry_cost_usd END AS retry_cost_usd,
   t.estimated_cost_usd AS estimated_cost_usd,
   coalesce(t.unpriced_attempts, 0) AS unpriced_attempts
 FROM by_task AS t

@@ -260,3 +260,17 @@ test.each(FILES)("%s runs as it is, and as it is printed with filters", async (f
   expect(await printed({})).toEqual(asItIs);
   expect((await printed({ since: "2099'" })).rows).toEqual([]);
 });
+
+test("failed attempts that reported no cost are not shown as free", async () => {
+  const clean = where(tasks, { failed_attempts: 0, wasted_cost_usd: 0 });
+  const silent = where(tasks, { outcome: "failed", wasted_cost_usd: null, compaction_cost_usd: null });
+  for (const [some, expected] of [
+    [clean, 0],
+    [[...clean, ...silent], null],
+  ]) {
+    const ids = new Set(distinct(some, "task_id"));
+    const from = { tasks: some, attempts: attempts.filter(({ task_id }) => ids.has(task_id)), failures: [] };
+    for (const name of ["summary", "cost"])
+      expect((await report(name, {}, from)).rows[0].retry_cost_usd).toBe(expected);
+  }
+});

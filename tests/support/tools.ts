@@ -21,7 +21,8 @@ export function fromNpm(folder, ...packages) {
 export function fromDebian(program, debianPackage = program) {
   if (!onPath(program)) {
     if (process.getuid?.() !== 0) throw new Error(`These tests need ${program}: apt-get install ${debianPackage}`);
-    const env = { ...process.env, DEBIAN_FRONTEND: "noninteractive" };
+    // At run level 1, installing a server does not start it.
+    const env = { ...process.env, DEBIAN_FRONTEND: "noninteractive", RUNLEVEL: "1" };
     run("apt-get", ["update", "-qq"], { env });
     run("apt-get", ["install", "-qqy", "--no-install-recommends", debianPackage], { env });
   }
