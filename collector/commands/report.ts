@@ -3,7 +3,7 @@ import { descriptionOf, REPORT_NAMES, type Report, reportNamed, runReport } from
 import { GROUPINGS, printQuery, type Query } from "../reports/query.ts";
 import { type FilterOptions, parseFilters } from "../reports/time.ts";
 import { CLICKHOUSE, SQLITE } from "../store/dialects.ts";
-import { namedStore } from "../store/open.ts";
+import { isClickHouseUrl, namedStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";
 import { asResult, notice, type OutputOptions, print, printAs } from "../terminal/output.ts";
 import { reportView } from "../terminal/report-views.ts";
@@ -43,11 +43,7 @@ async function run(name: string, options: Options): Promise<void> {
   const reportName = reportNamed(name, query);
   if (options.sql)
     return print(
-      printQuery(
-        reportName,
-        query,
-        /^clickhouses?:/i.test(namedStore(options.db) ?? "") ? CLICKHOUSE : SQLITE,
-      ).trimEnd(),
+      printQuery(reportName, query, isClickHouseUrl(namedStore(options.db)) ? CLICKHOUSE : SQLITE).trimEnd(),
     );
 
   await withStore(options, async (store) => {

@@ -8,11 +8,16 @@ export function namedStore(option: string | undefined): string | undefined {
   return option || process.env.PI_RETRACE_DB || undefined;
 }
 
+export const isClickHouseUrl = (named = ""): boolean => /^clickhouses?:\/\//i.test(named);
+
 export async function openStore(named: string | undefined, paths: Paths, busyTimeoutMs?: number): Promise<Store> {
-  const scheme = named && /^([a-z][\w+]+):\/\//i.exec(named)?.[1]?.toLowerCase();
-  if (!named || !scheme) return SqliteStore.open(named ? resolveUserPath(named) : paths.database, busyTimeoutMs);
-  if (scheme !== "clickhouse" && scheme !== "clickhouses") {
-    throw new UsageError(`--db has a ${scheme}:// URL; expected a file's path, clickhouse://… or clickhouses://…`);
+  // A mistyped URL must not become a file that has the password in its name. One letter and a colon is a drive.
+  if (!named || !/^[a-z][\w+-]+:/i.test(named))
+    return SqliteStore.open(named ? resolveUserPath(named) : paths.database, busyTimeoutMs);
+  if (!isClickHouseUrl(named)) {
+    throw new UsageError(
+      "--db looks like a URL; expected clickhouse://…, clickhouses://… or a path such as ./retrace.db",
+    );
   }
   // Loaded on demand: SQLite users never load the client.
   const { connectToClickHouse } = await import("./clickhouse/connect.ts");
