@@ -46,6 +46,12 @@ export function scratchFolder() {
   return folder;
 }
 
+/** Starts a server that lasts as long as the test. */
+export function startProgram(command, args, env = process.env) {
+  const child = spawn(command, args, { env, stdio: "ignore" });
+  onTestFinished(() => stop(child));
+}
+
 /** A user's machine: an agent folder of its own, and the CLI. */
 export function machine(extraEnv = {}) {
   const folder = scratchFolder();
