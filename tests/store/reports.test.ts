@@ -54,7 +54,8 @@ function summaryOf(someTasks, someAttempts) {
     native_retries: count(theirs, { trigger: "native" }),
     lost_ms: sum(theirErrors, "duration_ms") + sum(theirs, "wait_ms") + 1500 * count(theirs, { trigger: "compaction" }),
     cost_usd: known(theirs, "cost_usd"),
-    retry_cost_usd: sum(theirErrors, "cost_usd") + count(theirs, { trigger: "compaction" }) / 32,
+    retry_cost_usd:
+      sum(theirErrors, "cost_usd") + count(theirs, { trigger: "compaction" }) / 32 || (bad > 0 ? null : 0),
     estimated_cost_usd: known(theirs, "estimated_cost_usd"),
     unpriced_attempts: theirs.filter((attempt) => attempt.provider === "local" && attempt.input_tokens).length,
   };

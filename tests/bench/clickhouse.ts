@@ -1,0 +1,51 @@
+import { statSync } from "node:fs";
+import { runReport } from "../../collector/reports/catalog.ts";
+import { openStore } from "../../collector/store/open.ts";
+import { startChdb } from "../support/clickhouse.ts";
+import { fill } from "../support/history.ts";
+import { asProtobuf } from "../support/otlp.ts";
+import { TASKS_PER_MILLION } from "./big-store.ts";
+import { batchesOf, ingestRate } from "./load.ts";
+import { compare, interleaved, report, timed } from "./measure.ts";
+
+const MILLIONS = Number(process.env.BENCH_MILLIONS ?? 5);
+const SENDERS = 16;
+
+export async function bench(folder) {
+  const engine = await startChdb();
+  const names = [engine.newUrl(), `${folder}/fleet.db`];
+  const stores = await Promise.all(names.map((name) => openStore(name)));
+  try {
+    const both = { write: (records) => Promise.all(stores.map((store) => store.write(records))) };
+    const attempts = await fill(both, { tasks: MILLIONS * TASKS_PER_MILLION, days: 100 });
+    const ask = async (sql) => Object.values((await stores[0].query(sql)).rows[0])[0];
+    while ((await ask("SELECT count() FROM system.merges")) > 0)
+      await new Promise((resolve) => setTimeout(resolve, 1000));
+    const bytes = await ask(
+      "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = currentDatabase()",
+    );
+    report(`ClickHouse ${await ask("SELECT version()")} store`, bytes / attempts, "B/attempt", {
+      detail: `${attempts} attempts`,
+    });
+    report("SQLite store", statSync(names[1]).size / attempts, "B/attempt");
+
+    const [fast, slow] = await interleaved(
+      5,
+      stores.map((store) => () => timed(() => runReport(store, "summary", {}))),
+    );
+    compare("all-time summary: SQLite, against ClickHouse", slow, fast, "ms", { atLeast: 5 });
+
+    // New spans each round, after the history, as a fleet sends them.
+    const rounds = names.map(() => 0);
+    const bodiesOf = (round) =>
+      batchesOf(300, { seed: 10 + round, days: 1, endMs: Date.UTC(2026, 10, 22 + round) }).map(asProtobuf);
+    const [intoClickHouse, intoSqlite] = await interleaved(
+      3,
+      names.map((name, index) => async () => (await ingestRate(folder, name, bodiesOf(rounds[index]++), SENDERS)).rate),
+    );
+    compare("ingest: ClickHouse, against SQLite", intoClickHouse, intoSqlite, "spans/s", { atLeast: 1 });
+  } finally {
+    await Promise.all(stores.map((store) => store.close()));
+    await engine.close();
+  }
+}
