@@ -43,7 +43,15 @@ await Promise.all([
       "pi-probe": "collector/doctor/pi-probe.ts",
     },
   }),
-  build({ ...node, format: "esm", packages: "external", entryPoints: { extension: "extension/entry.ts" } }),
+  // Named .ts so that pi's loader resolves its imports. Node would get a .js file first, and load a second pi if one
+  // is installed nearby, which takes longer than a whole run.
+  build({
+    ...node,
+    format: "esm",
+    packages: "external",
+    outExtension: { ".js": ".ts" },
+    entryPoints: { extension: "extension/entry.ts" },
+  }),
   // What runs inside pi is bundled whole: one file loads several times faster than the packages' own.
   build({
     ...node,

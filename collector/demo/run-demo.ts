@@ -18,7 +18,7 @@ async function runPi(pi: Pi, folder: string, { model, project }: Scenario): Prom
     pi.cli,
     "--no-skills",
     "-e",
-    packagePath("dist/extension.js"),
+    packagePath("dist/extension.ts"),
     "--model",
     model,
     "-p",

@@ -9,11 +9,30 @@ export interface Dialect {
   localDate(column: string): string;
 }
 
+/** The user's zone's offsets from UTC, in minutes, in each month from before pi until next year. */
+function zoneOffsets(): number[] {
+  const months = 12 * (new Date().getFullYear() + 2 - 2024);
+  return Array.from({ length: months }, (_, month) => -new Date(2024, month).getTimezoneOffset());
+}
+
+/** 'localtime' takes five times as long as all the rest of a report, so it gets only the hour that summer time moves. */
+function sqliteLocalDate(column: string): string {
+  const offsets = zoneOffsets();
+  const [least, most] = [Math.min(...offsets), Math.max(...offsets)];
+  const days = [-1, 0, 1].flatMap((shift) => {
+    const [from, to] = [Math.max(0, 1440 * shift - least), Math.min(1440, 1440 * (shift + 1) - most) - 1];
+    const clock = (minute: number): string => `'${new Date(minute * 60_000).toISOString().slice(11, 16)}'`;
+    const date = shift === 0 ? `substr(${column}, 1, 10)` : `date(${column}, '${shift} day')`;
+    return from <= to ? [`WHEN substr(${column}, 12, 5) BETWEEN ${clock(from)} AND ${clock(to)} THEN ${date}`] : [];
+  });
+  return `CASE ${days.join(" ")} ELSE date(${column}, 'localtime') END`;
+}
+
 export const SQLITE: Dialect = {
   name: "sqlite",
   parameter: (name) => `:${name}`,
   literal: (text) => `'${text.replaceAll("'", "''")}'`,
-  localDate: (column) => `date(${column}, 'localtime')`,
+  localDate: sqliteLocalDate,
 };
 
 export const CLICKHOUSE: Dialect = {

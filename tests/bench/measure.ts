@@ -33,12 +33,12 @@ export function compare(what, ours, baseline, unit, target) {
   report(what, ours / baseline, "×", { ...target, detail: `${digits(ours)} against ${digits(baseline)} ${unit}` });
 }
 
-/** Makes Node say its peak resident size as it exits. Threads load it too, and say the same. */
+/** Makes Node say its peak resident size as it exits. From /proc, as `maxRSS` is inherited from this larger process. */
 export const SAY_PEAK = [
   "--import",
-  'data:text/javascript,process.on("exit",()=>console.error("peak-kb",process.resourceUsage().maxRSS))',
+  'data:text/javascript,import fs from "node:fs";process.on("exit",()=>console.error(/VmHWM.*/.exec(fs.readFileSync("/proc/self/status"))[0]))',
 ];
-export const peakMb = (output) => Math.max(...output.match(/(?<=peak-kb )\d+/g)) / 1024;
+export const peakMb = (output) => Math.max(...output.match(/(?<=VmHWM:\s+)\d+/g)) / 1024;
 
 export async function node(args, folder, env = {}) {
   const result = await run(process.execPath, args, { cwd: folder, env: { ...isolatedEnvironment(folder), ...env } });

@@ -1,4 +1,5 @@
 import { statSync } from "node:fs";
+import Database from "better-sqlite3";
 import { REPORT_NAMES, runReport } from "../../collector/reports/catalog.ts";
 import { parseFilters } from "../../collector/reports/time.ts";
 import { SqliteStore } from "../../collector/store/sqlite/sqlite-store.ts";
@@ -14,7 +15,9 @@ export async function bench(folder) {
     await SqliteStore.open(await bigStore(folder)),
     await SqliteStore.open(await bigStore(folder, 0.1)),
   ];
-  const attempts = (await store.query(FULL_SCAN)).rows.reduce((sum, row) => sum + row.attempts, 0);
+  const bare = new Database(store.name, { readonly: true });
+  const fullScan = () => bare.prepare(FULL_SCAN).all();
+  const attempts = fullScan().reduce((sum, row) => sum + row.attempts, 0);
   report("SQLite store", statSync(store.name).size / attempts, "B/attempt", { detail: `${attempts} attempts` });
   const filters = parseFilters({ since: "7d" });
   const ratios = [];
@@ -22,7 +25,7 @@ export async function bench(folder) {
     const [scan, allTime, week, weekOfTenth] = await interleaved(
       3,
       [
-        () => store.query(FULL_SCAN),
+        fullScan,
         () => runReport(store, name, { by }),
         () => runReport(store, name, { by, filters }),
         () => runReport(tenth, name, { by, filters }),
@@ -39,5 +42,5 @@ export async function bench(folder) {
   compare(`7 days, against a tenth of the history; worst: ${worst.title}`, worst.week, worst.weekOfTenth, "ms", {
     atMost: 1.5,
   });
-  await Promise.all([store.close(), tenth.close()]);
+  await Promise.all([bare.close(), store.close(), tenth.close()]);
 }

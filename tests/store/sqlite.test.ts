@@ -2,7 +2,7 @@ import Database from "better-sqlite3";
 import { describe, expect, test } from "vitest";
 import { SqliteStore } from "../../collector/store/sqlite/sqlite-store.ts";
 import { history } from "../support/history.ts";
-import { scratchFolder } from "../support/machine.ts";
+import { machine, pluck, scratchFolder } from "../support/machine.ts";
 import { openSqlite, sqliteWith } from "../support/sqlite.ts";
 import { contents, storeContract } from "../support/store-contract.ts";
 
@@ -30,3 +30,17 @@ test.each([
   expect(db.prepare("SELECT name FROM sqlite_schema").pluck().all()).toEqual(["t"]);
   db.close();
 });
+
+test.each(["UTC", "America/Los_Angeles", "Europe/London", "Atlantic/Azores", "Asia/Kathmandu", "Pacific/Chatham"])(
+  "--by day follows the calendar of %s, through its changes of clocks",
+  async (timeZone) => {
+    const [m, records] = [machine({ TZ: timeZone }), history({ tasks: 3000, days: 400, maxCalls: 1, errorRate: 0 })];
+    await sqliteWith(records, m.paths.database);
+    const days = Map.groupBy(records.attempts, (attempt) =>
+      new Date(attempt.started_at).toLocaleDateString("sv", { timeZone }),
+    );
+    expect(pluck((await m.json(["--by", "day"])).rows, "label", "attempts")).toEqual(
+      [...days].map(([day, attempts]) => [day, attempts.length]),
+    );
+  },
+);

@@ -26,6 +26,14 @@ async function useWal(db: Database.Database): Promise<void> {
   }
 }
 
+function openReader(path: string): Database.Database {
+  const db = new Database(path, { readonly: true, timeout: BUSY_TIMEOUT_MS });
+  // A GROUP BY sorts in pieces of the cache's size. Small ones fit the processor's cache, and sort beside the scan.
+  db.pragma("cache_size = -1000");
+  db.pragma("threads = 2");
+  return db;
+}
+
 export class SqliteStore implements Store, Bookmarks {
   readonly dialect = SQLITE;
   readonly name: string;
@@ -68,7 +76,7 @@ export class SqliteStore implements Store, Bookmarks {
   }
 
   async query(sql: string, parameters: Parameters = {}): Promise<Result> {
-    this.#reader ??= new Database(this.name, { readonly: true, timeout: BUSY_TIMEOUT_MS });
+    this.#reader ??= openReader(this.name);
     const statement = this.#reader.prepare(sql);
     if (!statement.reader || !statement.readonly) throw new Error("The store is read-only here; use SELECT");
     return { columns: statement.columns().map(({ name }) => name), rows: statement.all(parameters) as Row[] };
