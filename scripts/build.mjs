@@ -39,7 +39,7 @@ await Promise.all([
     entryPoints: {
       cli: "collector/bin.ts",
       rules: "extension/rules/library.ts",
-      "store-worker": "collector/server/store-worker.ts",
+      "store-worker": "collector/store/store-worker.ts",
       "pi-probe": "collector/doctor/pi-probe.ts",
     },
   }),

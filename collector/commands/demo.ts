@@ -3,8 +3,6 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Command } from "commander";
 import { type Paths, pathsIn } from "../../extension/config/paths.ts";
-import { Intake } from "../ingest/intake.ts";
-import { syncLocal } from "../ingest/sync.ts";
 import { requirePi } from "../pi/locate.ts";
 import { runReport } from "../reports/catalog.ts";
 import { SqliteStore } from "../store/sqlite/sqlite-store.ts";
@@ -12,13 +10,14 @@ import { notice, type OutputOptions, printAs } from "../terminal/output.ts";
 import { reportView } from "../terminal/report-views.ts";
 import { type GlobalOptions, withOutputOptions } from "./options.ts";
 import { type ListenOptions, serveUntilStopped, withListenOptions } from "./serve.ts";
+import { syncOwnStore } from "./with-store.ts";
 
 type Options = GlobalOptions & OutputOptions & ListenOptions & { serve?: boolean; keep?: boolean };
 
 async function printSummary(paths: Paths, options: OutputOptions): Promise<void> {
   const store = await SqliteStore.open(paths.database);
   try {
-    await syncLocal(paths, new Intake(store, notice, store), { ownsJournal: true, sessions: false });
+    await syncOwnStore(store, paths, false);
     const report = await runReport(store, "summary", {});
     await printAs(options, { json: report, csv: report, text: () => `\n${reportView(report)}` });
   } finally {

@@ -3,11 +3,11 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { plural } from "../../extension/common/text.ts";
 import { pathsIn } from "../../extension/config/paths.ts";
-import { Intake, type Tally } from "../ingest/intake.ts";
+import type { Intake, Tally } from "../ingest/intake.ts";
 import { describeFile, findFiles, type SessionFile } from "../ingest/sessions/find-sessions.ts";
 import { syncLocal } from "../ingest/sync.ts";
+import { withIntake } from "../ingest/with-intake.ts";
 import { namedStore, openStore } from "../store/open.ts";
-import { SqliteStore } from "../store/sqlite/sqlite-store.ts";
 import { asResult, notice, type OutputOptions, printAs, progressBar } from "../terminal/output.ts";
 import { wrap } from "../terminal/table.ts";
 import { type GlobalOptions, withOutputOptions } from "./options.ts";
@@ -56,12 +56,12 @@ async function run(given: string[], options: Options): Promise<void> {
   try {
     if (options.includePruned) await store.forgetPruning();
     // What the user names, or asks to have back, is read from its start.
-    const incremental = given.length === 0 && !options.includePruned && store instanceof SqliteStore;
-    const intake = new Intake(store, notice, incremental ? store : undefined);
-    if (given.length > 0) await importFiles(files, intake);
-    else await syncLocal(paths, intake, { ownsJournal: !named, sessions: true, progress: progressBar("Importing") });
-
-    const { tally } = intake;
+    const incremental = given.length === 0 && !options.includePruned;
+    const tally = await withIntake(store, { paths, incremental }, (intake) =>
+      given.length > 0
+        ? importFiles(files, intake)
+        : syncLocal(paths, intake, { ownsJournal: !named, sessions: true, progress: progressBar("Importing") }),
+    );
     await printAs(options, {
       json: tally,
       csv: asResult(Object.keys(tally) as (keyof Tally)[], [tally]),

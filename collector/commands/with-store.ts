@@ -1,8 +1,8 @@
 import { plural } from "../../extension/common/text.ts";
 import { type Paths, pathsIn } from "../../extension/config/paths.ts";
 import { readLosses } from "../../extension/spans/losses.ts";
-import { Intake } from "../ingest/intake.ts";
 import { syncLocal } from "../ingest/sync.ts";
+import { withIntake } from "../ingest/with-intake.ts";
 import { namedStore, openStore } from "../store/open.ts";
 import { SqliteStore } from "../store/sqlite/sqlite-store.ts";
 import type { Store } from "../store/store.ts";
@@ -15,8 +15,8 @@ export interface StoreOptions {
 }
 
 export async function syncOwnStore(store: SqliteStore, paths: Paths, sessions: boolean): Promise<void> {
-  const intake = new Intake(store, notice, store);
-  await syncLocal(paths, intake, { ownsJournal: true, sessions, progress: progressBar("Reading pi's sessions") });
+  const options = { ownsJournal: true, sessions, progress: progressBar("Reading pi's sessions") };
+  await withIntake(store, { paths, incremental: true }, (intake) => syncLocal(paths, intake, options));
   const dropped = readLosses(paths.journal).journal_cap;
   if (dropped > 0)
     notice(`${plural(dropped, "span")} went when the journal passed its cap; the figures may be incomplete.`);

@@ -22,7 +22,7 @@ async function copyStore(path: string, intake: Intake): Promise<void> {
   try {
     for await (const entries of readEntries(source)) {
       for (const entry of entries) intake.add(entry);
-      await intake.commit();
+      await intake.handOver();
     }
   } finally {
     await source.close();

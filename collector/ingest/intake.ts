@@ -1,7 +1,7 @@
 import { addEntry, countRecords, type Entry, noRecords } from "../../extension/recording/records.ts";
 import type { Store } from "../store/store.ts";
 
-const BATCH_RECORDS = 8192;
+export const BATCH_RECORDS = 8192;
 const BATCH_FILES = 1024;
 const NOTICES_PER_FILE = 5;
 
@@ -47,6 +47,7 @@ export class Intake {
   readonly #bookmarks?: Bookmarks;
   readonly #noticesByFile = new Map<string, number>();
   #known?: Map<string, Bookmark>;
+  #writing?: Promise<void>;
   #records = noRecords();
   #moved = new Map<string, Bookmark | undefined>();
 
@@ -88,7 +89,20 @@ export class Intake {
     else if (notices === NOTICES_PER_FILE + 1) this.notice(`${file}: more is skipped; it is counted, but not listed`);
   }
 
+  /** Starts writing what has gathered, once the write before it is over. The caller reads on meanwhile. */
+  async handOver(): Promise<void> {
+    await this.#writing;
+    this.#writing = this.#write();
+    // The next hand-over or commit throws it.
+    this.#writing.catch(() => {});
+  }
+
   async commit(): Promise<void> {
+    await this.handOver();
+    await this.#writing;
+  }
+
+  async #write(): Promise<void> {
     const [records, moved] = [this.#records, this.#moved];
     this.#records = noRecords();
     this.#moved = new Map();

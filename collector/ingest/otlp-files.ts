@@ -31,7 +31,7 @@ export async function readOtlpLines(file: string, from: Bookmark, growing: boole
       skippedLines++;
       intake.skipLine(file, line, `a torn or damaged line (${error.message}); the other lines are read`);
     }
-    if (intake.full) await intake.commit();
+    if (intake.full) await intake.handOver();
   }
   return { offset, line, skippedLines };
 }

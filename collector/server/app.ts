@@ -2,13 +2,13 @@ import type { HttpBindings } from "@hono/node-server";
 import { Hono } from "hono";
 import { messageOf } from "../../extension/common/errors.ts";
 import type { Records } from "../../extension/recording/records.ts";
+import { StoreUnavailable } from "../store/store-thread.ts";
 import { notice } from "../terminal/output.ts";
 import { UsageError } from "../usage-error.ts";
 import { grantCookie, requireLoopbackHost, requireToken } from "./access.ts";
 import { type ApiContext, api } from "./api.ts";
 import { renderMetrics } from "./metrics.ts";
 import { receiver } from "./receiver.ts";
-import { StoreUnavailable } from "./store-thread.ts";
 import { contentSecurityPolicy, serveDashboard, signInPage } from "./web.ts";
 
 export interface AppContext extends ApiContext {

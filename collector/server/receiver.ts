@@ -9,8 +9,8 @@ import { MalformedRequest } from "../../extension/spans/otlp-json.ts";
 import { LIMITS } from "../ingest/limits.ts";
 import { checkJsonShape, Decoded, decodeJson, OUR_ATTRIBUTES } from "../ingest/otlp.ts";
 import { encodeResponse, encodeStatus, readProtobufRequest } from "../ingest/otlp-protobuf.ts";
+import { StoreUnavailable } from "../store/store-thread.ts";
 import type { Health } from "./health.ts";
-import { StoreUnavailable } from "./store-thread.ts";
 
 const PROTOBUF = "application/x-protobuf";
 const JSON_TYPE = "application/json";

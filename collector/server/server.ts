@@ -11,22 +11,24 @@ import { LIMITS } from "../ingest/limits.ts";
 import { CLICKHOUSE, SQLITE } from "../store/dialects.ts";
 import { groupCommit } from "../store/group-commit.ts";
 import type { Queryable } from "../store/store.ts";
+import { StoreThread, StoreUnavailable } from "../store/store-thread.ts";
+import type { StoreSetup } from "../store/store-worker.ts";
 import { notice } from "../terminal/output.ts";
 import { UsageError } from "../usage-error.ts";
 import { isLoopback } from "./access.ts";
 import { createApp } from "./app.ts";
 import { Health } from "./health.ts";
-import { StoreThread, StoreUnavailable } from "./store-thread.ts";
-import type { StoreSetup } from "./store-worker.ts";
 
 const DRAIN_INTERVAL_MS = 1000;
 /** Looking for changed sessions means a `stat` of every one. */
 const DRAINS_PER_SESSION_SYNC = 15;
 const SHUTDOWN_GRACE_MS = 5000;
+/** Short, so that a sender gets its 503 well before its own timeout of 10 s. */
+const BUSY_TIMEOUT_MS = 2000;
 const READERS = 2;
 const MAX_QUERIES_PER_READER = 64;
 
-export interface ServerOptions extends StoreSetup {
+export interface ServerOptions extends Pick<StoreSetup, "db" | "paths"> {
   host: string;
   port: number;
   token?: string;
@@ -86,12 +88,13 @@ async function drainConnections(server: Server): Promise<void> {
   clearTimeout(deadline);
 }
 
-export async function startServer({ host, port, token, sessions, ...setup }: ServerOptions): Promise<RunningServer> {
+export async function startServer({ host, port, token, sessions, db, paths }: ServerOptions): Promise<RunningServer> {
   if (!token && !isLoopback(host)) {
     throw new UsageError(
       `--host ${host} is beyond loopback, so it needs a token. Set PI_RETRACE_TOKEN to a long random text, such as from "openssl rand -hex 32".`,
     );
   }
+  const setup = { db, paths, busyTimeoutMs: BUSY_TIMEOUT_MS };
   const health = new Health();
   const writer = new StoreThread(setup);
   const readers = Array.from({ length: READERS }, () => new StoreThread(setup));

@@ -14,8 +14,10 @@ const PARSE_ONLY = `
     for await (const line of createInterface({ input: createReadStream(file) })) JSON.parse(line);
   }`;
 
-/** About 2 KB for each attempt, as in a long real session. Fewer bytes an attempt would be harder, more easier. */
-function sessionText(random, startMs) {
+/** The work grows with the attempts, and the yardstick with the bytes. A long real session had 2 KB for each attempt. */
+const TOOL_OUTPUT_LINES = { "2 KB an attempt": 20, "8 KB an attempt": 170 };
+
+function sessionText(random, startMs, toolOutputLines) {
   const text = (mostLines) => ({ type: "text", text: LINE.repeat(1 + random.below(mostLines)) });
   const usage = {
     ...reply.message.usage,
@@ -28,17 +30,22 @@ function sessionText(random, startMs) {
   const call = () => [
     ...(random.chance(0.02) ? [error(`503: Busy, request ${random.hex(12)}`), omitted] : []),
     saying(toolCall, 10, { usage }),
-    saying(toolResult(random.chance(0.04)), 20),
+    saying(toolResult(random.chance(0.04)), toolOutputLines),
   ];
   const task = () => [user, ...Array.from({ length: random.below(10) }, call).flat(), saying(reply, 10, { usage })];
   return toText(sessionEntries(Array.from({ length: 5 + random.below(60) }, task).flat(), { startMs }));
 }
 
 export async function bench(root) {
-  const [folder, random] = [`${root}/import`, seeded(2)];
+  for (const [shape, lines] of Object.entries(TOOL_OUTPUT_LINES))
+    await benchShape(`${root}/import-${lines}`, shape, lines);
+}
+
+async function benchShape(folder, shape, toolOutputLines) {
+  const random = seeded(2);
   let files = 0;
   for (let bytes = 0; bytes < TOTAL_BYTES; files++) {
-    const text = sessionText(random, Date.UTC(2026, 0, 1) + files * 36e6);
+    const text = sessionText(random, Date.UTC(2026, 0, 1) + files * 36e6, toolOutputLines);
     write(`${folder}/sessions/project-${files % 12}/${String(files).padStart(4, "0")}.jsonl`, text);
     bytes += Buffer.byteLength(text);
   }
@@ -55,7 +62,7 @@ export async function bench(root) {
     },
     () => timed(() => node(["--input-type=module", "-e", PARSE_ONLY], folder)),
   ]);
-  compare("first import of 200 MB, against parsing alone", ours, parsing, "ms", { atMost: 2 });
+  compare(`200 MB at ${shape}, against parsing alone`, ours, parsing, "ms", { atMost: 2 });
   report("  peak resident size", peakMb(output), "MB", {
     atMost: 300,
     detail: `${tally.attempts} attempts, ${files} files`,

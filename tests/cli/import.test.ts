@@ -223,3 +223,14 @@ test.runIf(existsSync(process.env.PI_SAMPLE_SESSION ?? ""))(
     expect(await m.json([])).toEqual(first);
   },
 );
+
+test("a history of several batches, written on a second thread, is all there and is not read again", async () => {
+  const m = machine();
+  const steps = Array(3000)
+    .fill([user, error("503: Busy"), omitted, reply])
+    .flat();
+  for (const year of [2024, 2025])
+    write(`${m.folder}/sessions/p/${year}.jsonl`, toText(sessionEntries(steps, { startMs: Date.UTC(year) })));
+  expect((await m.json([])).rows).toMatchObject([{ tasks: 6000, recovered: 6000, attempts: 12_000 }]);
+  expect(await m.json(["import"])).toMatchObject({ files: 0 });
+});

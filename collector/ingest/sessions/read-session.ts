@@ -69,7 +69,7 @@ export async function readSession({ path, stamp }: SessionFile, intake: Intake):
     }
     task.add(entry);
     previousId = entry.type === "header" ? undefined : entry.id;
-    if (intake.full) await intake.commit();
+    if (intake.full) await intake.handOver();
   }
   task.close(false);
   intake.tally.files++;

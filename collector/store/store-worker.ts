@@ -6,20 +6,18 @@ import type { Paths } from "../../extension/config/paths.ts";
 import type { Records } from "../../extension/recording/records.ts";
 import { Intake } from "../ingest/intake.ts";
 import { syncLocal } from "../ingest/sync.ts";
-import { openStore } from "../store/open.ts";
-import { SqliteStore } from "../store/sqlite/sqlite-store.ts";
-import type { Parameters } from "../store/store.ts";
-
-/** Short, so that a sender gets its 503 well before its own timeout of 10 s. */
-const BUSY_TIMEOUT_MS = 2000;
+import { openStore } from "./open.ts";
+import { SqliteStore } from "./sqlite/sqlite-store.ts";
+import type { Parameters } from "./store.ts";
 
 export interface StoreSetup {
   db: string | undefined;
   paths: Paths;
+  busyTimeoutMs: number;
 }
 
-const { db, paths } = workerData as StoreSetup;
-const opening = openStore(db, paths, BUSY_TIMEOUT_MS);
+const { db, paths, busyTimeoutMs } = workerData as StoreSetup;
+const opening = openStore(db, paths, busyTimeoutMs);
 // Every call reports a failure to open.
 opening.catch(() => {});
 
