@@ -2,6 +2,7 @@ import { once } from "node:events";
 import type { Command } from "commander";
 import { pathsIn } from "../../extension/config/paths.ts";
 import type { ServerOptions } from "../server/server.ts";
+import { keepHeapSmall } from "../server/small-heap.ts";
 import { namedStore } from "../store/open.ts";
 import { notice, print } from "../terminal/output.ts";
 import { type GlobalOptions, wholeNumber, withSyncOption } from "./options.ts";
@@ -18,6 +19,7 @@ export function withListenOptions(command: Command): Command {
 }
 
 export async function serveUntilStopped(options: ServerOptions, openBrowser = false): Promise<void> {
+  keepHeapSmall();
   const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
   const server = await (await import("../server/server.ts")).startServer(options);
   print(`Listening on ${server.url} (dashboard; OTLP at /v1/traces). Store: ${server.storeName}`);

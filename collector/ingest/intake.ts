@@ -1,7 +1,7 @@
 import { addEntry, countRecords, type Entry, noRecords } from "../../extension/recording/records.ts";
 import type { Store } from "../store/store.ts";
 
-export const BATCH_RECORDS = 8192;
+export const BATCH_RECORDS = 4096;
 const BATCH_FILES = 1024;
 const NOTICES_PER_FILE = 5;
 

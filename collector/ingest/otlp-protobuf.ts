@@ -6,10 +6,12 @@ import { messageOf } from "../../extension/common/errors.ts";
 import type { SpanData } from "../../extension/spans/describe.ts";
 import { MalformedRequest } from "../../extension/spans/otlp-json.ts";
 import { LIMITS } from "./limits.ts";
+import { blankAttributes, ourAttributeIn } from "./our-attributes.ts";
 
 type Reader = protobuf.Reader;
 
 const [VARINT, FIXED64, BYTES, FIXED32] = [0, 1, 2, 5];
+const KNOWN_WIRE_TYPES = Array.from({ length: 8 }, (_, type) => [VARINT, FIXED64, BYTES, FIXED32].includes(type));
 const tag = (field: number, wireType: number): number => (field << 3) | wireType;
 
 const REQUEST = { resourceSpans: tag(1, BYTES) };
@@ -47,8 +49,7 @@ function nextTag(reader: Reader, end: number): number {
   if (reader.pos > end) throw new MalformedRequest("a field runs past the end of its message");
   if (reader.pos === end) return 0;
   const found = reader.uint32();
-  if (found < 8 || ![VARINT, FIXED64, BYTES, FIXED32].includes(found & 7))
-    throw new MalformedRequest("a field has an invalid tag");
+  if (found < 8 || !KNOWN_WIRE_TYPES[found & 7]) throw new MalformedRequest("a field has an invalid tag");
   return found;
 }
 
@@ -95,20 +96,23 @@ function readValue(reader: Reader, end: number, depth: number): AttributeValue |
   return value;
 }
 
-function readKeyValue(reader: Reader, end: number, depth: number): [key: string, value: AttributeValue | undefined] {
-  let key = "";
+function readKeyValue(reader: Reader, end: number, depth: number, into?: Attributes): void {
+  let key: string | undefined;
   let value: AttributeValue | undefined;
   for (let found = nextTag(reader, end); found; found = nextTag(reader, end)) {
-    if (found === KEY_VALUE.key) key = reader.string();
-    else if (found === KEY_VALUE.value) value = readValue(reader, endOfField(reader, end), depth);
+    if (found === KEY_VALUE.key) {
+      const keyEnd = endOfField(reader, end);
+      key = ourAttributeIn(reader.buf, reader.pos, keyEnd);
+      reader.pos = keyEnd;
+    } else if (found === KEY_VALUE.value) value = readValue(reader, endOfField(reader, end), depth);
     else reader.skipType(found & 7);
   }
-  return [key, value];
+  if (into && key) into[key] = value;
 }
 
 /** Only what the store keeps: it derives a span's name, kind, end and status from its attributes. */
-function readSpan(reader: Reader, end: number, wanted: ReadonlySet<string>): SpanData {
-  const attributes: Attributes = {};
+function readSpan(reader: Reader, end: number): SpanData {
+  const attributes = blankAttributes();
   const span: SpanData = {
     traceId: "",
     spanId: "",
@@ -122,10 +126,8 @@ function readSpan(reader: Reader, end: number, wanted: ReadonlySet<string>): Spa
     attributes,
   };
   for (let found = nextTag(reader, end); found; found = nextTag(reader, end)) {
-    if (found === SPAN.attributes) {
-      const [key, value] = readKeyValue(reader, endOfField(reader, end), 1);
-      if (wanted.has(key)) attributes[key] = value;
-    } else if (found === SPAN.traceId) span.traceId = readId(reader, end);
+    if (found === SPAN.attributes) readKeyValue(reader, endOfField(reader, end), 1, attributes);
+    else if (found === SPAN.traceId) span.traceId = readId(reader, end);
     else if (found === SPAN.spanId) span.spanId = readId(reader, end);
     else if (found === SPAN.parentSpanId) span.parentSpanId = readId(reader, end);
     else if (found === SPAN.start) span.startMs = readMilliseconds(reader);
@@ -140,13 +142,13 @@ function readSpan(reader: Reader, end: number, wanted: ReadonlySet<string>): Spa
   return span;
 }
 
-/** Keeps only the `wanted` attributes of each span. */
-export function readProtobufRequest(body: Buffer, wanted: ReadonlySet<string>, visit: (span: SpanData) => void): void {
+/** Keeps only our own attributes of each span. */
+export function readProtobufRequest(body: Buffer, visit: (span: SpanData) => void): void {
   const reader = protobuf.Reader.create(body);
   try {
     eachChild(reader, body.length, REQUEST.resourceSpans, (resourceEnd) =>
       eachChild(reader, resourceEnd, RESOURCE_SPANS.scopeSpans, (scopeEnd) =>
-        eachChild(reader, scopeEnd, SCOPE_SPANS.spans, (spanEnd) => visit(readSpan(reader, spanEnd, wanted))),
+        eachChild(reader, scopeEnd, SCOPE_SPANS.spans, (spanEnd) => visit(readSpan(reader, spanEnd))),
       ),
     );
   } catch (error) {

@@ -1,15 +1,9 @@
 import { tryParseJson } from "../../extension/common/errors.ts";
 import { addEntry, noRecords, type Records } from "../../extension/recording/records.ts";
-import { FIELDS, SCHEMA_VERSION_ATTRIBUTE } from "../../extension/spans/attributes.ts";
 import type { SpanData } from "../../extension/spans/describe.ts";
 import { MalformedRequest, readJsonRequest } from "../../extension/spans/otlp-json.ts";
 import { LIMITS } from "./limits.ts";
 import { entryOf } from "./span-to-entry.ts";
-
-export const OUR_ATTRIBUTES: ReadonlySet<string> = new Set([
-  SCHEMA_VERSION_ATTRIBUTE,
-  ...Object.values(FIELDS).flatMap((fields) => fields.map(([, [attribute]]) => attribute)),
-]);
 
 /** The spans of one export request, sorted into ours, other people's, and ours but invalid. */
 export class Decoded {

@@ -7,7 +7,7 @@ import { codeOf, messageOf } from "../../extension/common/errors.ts";
 import { countRecords, type Records } from "../../extension/recording/records.ts";
 import { MalformedRequest } from "../../extension/spans/otlp-json.ts";
 import { LIMITS } from "../ingest/limits.ts";
-import { checkJsonShape, Decoded, decodeJson, OUR_ATTRIBUTES } from "../ingest/otlp.ts";
+import { checkJsonShape, Decoded, decodeJson } from "../ingest/otlp.ts";
 import { encodeResponse, encodeStatus, readProtobufRequest } from "../ingest/otlp-protobuf.ts";
 import { StoreUnavailable } from "../store/store-thread.ts";
 import type { Health } from "./health.ts";
@@ -76,7 +76,7 @@ async function decode(incoming: IncomingMessage, type: string, reserve: Reserve)
     return decodeJson(new TextDecoder().decode(body));
   }
   const decoded = new Decoded();
-  readProtobufRequest(body, OUR_ATTRIBUTES, decoded.visit);
+  readProtobufRequest(body, decoded.visit);
   return decoded;
 }
 

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http2";
 import { buffer } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
-import { Decoded, OUR_ATTRIBUTES } from "../../collector/ingest/otlp.ts";
+import { Decoded } from "../../collector/ingest/otlp.ts";
 import { readProtobufRequest } from "../../collector/ingest/otlp-protobuf.ts";
 import { destinationFrom } from "../../extension/export/destination.ts";
 import { Journal } from "../../extension/spans/journal.ts";
@@ -96,7 +96,7 @@ test("exportErrorText puts the error text on the wire", async () => {
 test("gRPC and Zipkin each get the spans", async () => {
   const decoded = new Decoded();
   const grpc = createServer(async (request, response) => {
-    readProtobufRequest((await buffer(request)).subarray(5), OUR_ATTRIBUTES, decoded.visit);
+    readProtobufRequest((await buffer(request)).subarray(5), decoded.visit);
     response.writeHead(200, { "content-type": "application/grpc" }).addTrailers({ "grpc-status": "0" });
     response.end(Buffer.alloc(5));
   });

@@ -3,7 +3,6 @@
 // Usage: node chdb-server.ts <node_modules with chdb> <data folder>
 import { createServer } from "node:http";
 import { createRequire } from "node:module";
-import { text } from "node:stream/consumers";
 
 const [modules, folder] = process.argv.slice(2);
 const { Session } = createRequire(`${modules}/`)("chdb");
@@ -37,7 +36,7 @@ async function answer(request) {
   const values = options.flatMap(([name, value]) =>
     name.startsWith("param_") ? [[name.slice(6), unescaped(value)]] : [],
   );
-  const sql = `${query}\n${await text(request)}`;
+  const sql = `${query}\n${Buffer.concat(await request.toArray())}`;
   const result = await withSession(setup, (session) =>
     values.length > 0
       ? session.queryBindAsync(sql, Object.fromEntries(values), { format })

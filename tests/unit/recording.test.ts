@@ -1,7 +1,7 @@
 import { ProtobufTraceSerializer } from "@opentelemetry/otlp-transformer";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { Decoded, decodeJson, OUR_ATTRIBUTES } from "../../collector/ingest/otlp.ts";
+import { Decoded, decodeJson } from "../../collector/ingest/otlp.ts";
 import { readProtobufRequest } from "../../collector/ingest/otlp-protobuf.ts";
 import { entryOf } from "../../collector/ingest/span-to-entry.ts";
 import { failureKind } from "../../extension/recording/classify.ts";
@@ -114,11 +114,7 @@ test("every record comes back whole from its span, through JSON and through prot
       const records = history({ tasks: 5, seed, errorRate: 0.4 });
       const spans = toSpans(toEntries(records));
       const fromProtobuf = new Decoded();
-      readProtobufRequest(
-        Buffer.from(ProtobufTraceSerializer.serializeRequest(spans)),
-        OUR_ATTRIBUTES,
-        fromProtobuf.visit,
-      );
+      readProtobufRequest(Buffer.from(ProtobufTraceSerializer.serializeRequest(spans)), fromProtobuf.visit);
       expect(fromProtobuf.records).toEqual(records);
       expect(decodeJson(toJsonLine(spans).toString()).records).toEqual(records);
     }),

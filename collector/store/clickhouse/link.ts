@@ -28,12 +28,13 @@ export class Link {
     await this.#guarded(() => this.#client.command({ query, clickhouse_settings: settings }));
   }
 
+  /** Each row is an object, or a list in the order of `columns`. */
   async insert(table: string, columns: string[], rows: readonly object[], settings: ClickHouseSettings): Promise<void> {
     if (rows.length === 0) return;
     const insertion = {
       table,
       values: rows,
-      format: "JSONEachRow",
+      format: Array.isArray(rows[0]) ? "JSONCompactEachRow" : "JSONEachRow",
       columns: columns as [string],
       clickhouse_settings: settings,
     } as const;

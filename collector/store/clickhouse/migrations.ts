@@ -39,11 +39,10 @@ function createTable(layout: Layout, { name, columns, orderBy, shardBy, records 
 
 function firstSchema(layout: Layout): string[] {
   const { database: db, cluster, modern } = layout;
-  const few = (type: string): string => (modern ? `LowCardinality(${type})` : type);
   const TYPES = {
     id: "String",
-    word: few("String"),
-    label: few("Nullable(String)"),
+    // Only for what nearly every report tests. On every label, it doubles the time that an insert takes.
+    word: modern ? "LowCardinality(String)" : "String",
     text: "Nullable(String)",
     count: "Int64",
     integer: "Nullable(Int64)",
@@ -53,7 +52,7 @@ function firstSchema(layout: Layout): string[] {
     Object.entries(names)
       .flatMap(([type, list]) => list.split(/\s+/).map((name) => `${name} ${TYPES[type as keyof typeof TYPES]}`))
       .join(", ");
-  const common = `${columns({ id: "started_at trace_id span_id", word: "source", label: "provider model project team host", text: "session_id parent_span_id", count: "revision", integer: "duration_ms" })}, version UInt64`;
+  const common = `${columns({ id: "started_at trace_id span_id", word: "source", text: "provider model project team host session_id parent_span_id", count: "revision", integer: "duration_ms" })}, version UInt64`;
 
   const tasks = columns({
     id: "task_id",
@@ -66,9 +65,8 @@ function firstSchema(layout: Layout): string[] {
   const attempts = columns({
     id: "task_id task_started_at attempt_id",
     word: "trigger outcome",
-    label: `finish_reason endpoint_host pi_version mode error_code stage failure_kind rule_id verdict reason pi_action decision
-      cause_rule_id cause_reason`,
-    text: "attempt_key call_id repeats_span_id fingerprint cause_fingerprint error_text",
+    text: `finish_reason endpoint_host pi_version mode error_code stage failure_kind rule_id verdict reason pi_action
+      decision cause_rule_id cause_reason attempt_key call_id repeats_span_id fingerprint cause_fingerprint error_text`,
     integer:
       "attempt_no retry_no max_retries wait_ms input_tokens output_tokens cache_read_tokens cache_write_tokens http_status retry_after_ms",
     usd: "cost_usd estimated_cost_usd",
@@ -76,8 +74,7 @@ function firstSchema(layout: Layout): string[] {
   const failures = columns({
     id: "failure_id",
     word: "stage failure_kind",
-    label: "name",
-    text: "task_id task_started_at attempt_id tool_call_id",
+    text: "name task_id task_started_at attempt_id tool_call_id",
   });
 
   const tables: Table[] = [

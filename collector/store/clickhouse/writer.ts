@@ -37,13 +37,19 @@ function versionOf(revision: number): number {
 export class Writer {
   readonly #link: Link;
   readonly #db: string;
+  readonly #modern: boolean;
   readonly #settings: ClickHouseSettings;
 
   constructor(link: Link, { database, modern }: Layout) {
     this.#link = link;
     this.#db = database;
+    this.#modern = modern;
     // Left alone, a Distributed table answers as soon as it has queued the rows on the server that we talk to.
-    this.#settings = { insert_distributed_sync: 1, skip_unavailable_shards: 0, ...(modern && { async_insert: 0 }) };
+    this.#settings = {
+      insert_distributed_sync: 1,
+      skip_unavailable_shards: 0,
+      ...(modern && { async_insert: 0, input_format_parallel_parsing: 0, optimize_on_insert: 0 }),
+    };
   }
 
   async write(records: Records): Promise<number> {
@@ -78,8 +84,15 @@ export class Writer {
   }
 
   #insert(kind: Kind, records: Entry["record"][]): Promise<void> {
-    const rows = records.map((record) => ({ ...record, version: versionOf(record.revision) }));
-    return this.#link.insert(`${this.#db}.${ROW_TABLES[kind]}`, [...COLUMNS[kind], "version"], rows, this.#settings);
+    const columns = [...COLUMNS[kind], "version"];
+    // Lists take a quarter less work on both sides, but the 2018 server reads only objects.
+    const rows = records.map((record) => {
+      const version = versionOf(record.revision);
+      return this.#modern
+        ? columns.map((column) => (column === "version" ? version : record[column as keyof typeof record]))
+        : { ...record, version };
+    });
+    return this.#link.insert(`${this.#db}.${ROW_TABLES[kind]}`, columns, rows, this.#settings);
   }
 
   /** An imported task that shares an attempt with a live one is the same work, and is hidden whole. */
