@@ -50,7 +50,7 @@ await Promise.all([
     format: "esm",
     packages: "external",
     outExtension: { ".js": ".ts" },
-    entryPoints: { extension: "extension/entry.ts" },
+    entryPoints: { "pi-retrace": "extension/entry.ts" },
   }),
   // What runs inside pi is bundled whole: one file loads several times faster than the packages' own.
   build({

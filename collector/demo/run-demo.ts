@@ -18,7 +18,7 @@ async function runPi(pi: Pi, folder: string, { model, project }: Scenario): Prom
     pi.cli,
     "--no-skills",
     "-e",
-    packagePath("dist/extension.ts"),
+    packagePath("dist/pi-retrace.ts"),
     "--model",
     model,
     "-p",

@@ -120,7 +120,12 @@ function costView({ rows, by, dearest = [] }: Report): string {
         ["  waits", duration(row.wait_ms)],
         ["  compaction", duration(row.compaction_ms)],
         ...moneyLines(row),
-        ["Share", `retries are ${rate(row.retry_cost_share)} of all reported money`],
+        [
+          "Share",
+          row.retry_cost_share === null
+            ? "not known"
+            : `retries are ${rate(row.retry_cost_share)} of all reported money`,
+        ],
       ]);
   return dearest.length > 0
     ? `${totals}\n\nThe dearest tasks; "pi-retrace show <task>" opens one\n${table(DEAREST, dearest)}`

@@ -70,7 +70,7 @@ export function taskView({ task, attempts, failures }: TaskDetail): string {
     ],
     [
       "Cost",
-      `${money(task.cost_usd)} reported${task.estimated_cost_usd === null ? "" : `; ${money(task.estimated_cost_usd)} estimated for broken streams`}`,
+      `${task.cost_usd === null ? "nothing" : money(task.cost_usd)} reported${task.estimated_cost_usd === null ? "" : `; ${money(task.estimated_cost_usd)} estimated for broken streams`}`,
     ],
   ];
   if (task.outcome === "cancelled") {

@@ -12,7 +12,9 @@ const SUBCOMMANDS = [
 
 export const RETRIES_COMMAND = {
   description: "Retries and time lost in this session; also: why, report",
-  getArgumentCompletions: (prefix: string) => SUBCOMMANDS.filter(({ value }) => value.startsWith(prefix)),
+  // A word typed in full gets none: Enter would accept the completion instead of running the command.
+  getArgumentCompletions: (prefix: string) =>
+    SUBCOMMANDS.filter(({ value }) => value.startsWith(prefix) && value !== prefix),
 };
 
 function describeSession({ tally, sink }: Session): string {

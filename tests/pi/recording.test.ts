@@ -224,7 +224,7 @@ test("another extension that goes on after an error is the trigger extension", a
 test("a new session in the same process is recorded, and two copies of the extension record once", async () => {
   const m = await piMachine();
   cpSync(dirname(EXTENSION), `${m.folder}/copy`, { recursive: true });
-  const pi = m.start({ extensions: [EXTENSION, `${m.folder}/copy/extension.ts`] });
+  const pi = m.start({ extensions: [EXTENSION, `${m.folder}/copy/pi-retrace.ts`] });
   await pi.prompt();
   pi.send("new_session");
   await until(() => pi.of("response").some(({ command }) => command === "new_session"));

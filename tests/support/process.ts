@@ -10,7 +10,7 @@ import { packagePath } from "../../collector/package.ts";
 import { requirePi } from "../../collector/pi/locate.ts";
 
 export const CLI = packagePath("dist/cli.js");
-export const EXTENSION = packagePath("dist/extension.ts");
+export const EXTENSION = packagePath("dist/pi-retrace.ts");
 export const PI = requirePi(process.env.PI_UNDER_TEST ?? packagePath("node_modules/@earendil-works/pi-coding-agent"));
 
 export const makeFolder = () => mkdtempSync(join(tmpdir(), "pi-retrace-test-"));
