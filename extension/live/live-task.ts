@@ -39,6 +39,8 @@ export interface JudgedError extends Judgement {
   atMs: number;
 }
 
+type Origin = Pick<Observation, "provider" | "model">;
+
 interface EndedReply {
   message: AssistantMessage;
   lastTry: Try;
@@ -178,6 +180,19 @@ export class LiveTask {
     if (result === "aborted") this.interruption.note();
   }
 
+  /** pi is quitting without ending what is under way. A request that has left is an attempt all the same. */
+  abandon(ctx: ExtensionContext): void {
+    this.interruption.note();
+    if (!this.#turn?.underWay) return;
+    this.#turn.noteReplyBegun();
+    const origin = selectedModel(ctx);
+    this.#recorder.addAttempt({
+      ...this.#observe(this.#turn.currentTry, Date.now(), origin, ctx),
+      outcome: "cancelled",
+    });
+    this.lastError = undefined;
+  }
+
   settle(aborted: boolean): Task {
     // Esc during pi's backoff shows only in this: a retry was due, and none came.
     const { lastAttempt, dueRetry } = this.#recorder;
@@ -190,7 +205,7 @@ export class LiveTask {
 
   /** pi shows the status and headers of a try that it resends, and nothing of its body. */
   #recordResent(failed: Try, ctx: ExtensionContext): void {
-    const origin = { provider: ctx.model?.provider ?? null, model: ctx.model?.id ?? null };
+    const origin = selectedModel(ctx);
     const atMs = failed.answeredAtMs ?? Date.now();
     const seen = this.#observe(failed, atMs, origin, ctx);
     const finding = examine({ text: "", atMs, response: failed.response }, origin, []);
@@ -203,12 +218,7 @@ export class LiveTask {
     });
   }
 
-  #observe(
-    { startedAtMs }: Try,
-    endedAtMs: number,
-    origin: Pick<Observation, "provider" | "model">,
-    ctx: ExtensionContext,
-  ): Observation {
+  #observe({ startedAtMs }: Try, endedAtMs: number, origin: Origin, ctx: ExtensionContext): Observation {
     return {
       id: randomId(startedAtMs),
       spanId: randomHex(16),
@@ -238,11 +248,12 @@ export class LiveTask {
   }
 }
 
+function selectedModel({ model }: ExtensionContext): Origin {
+  return { provider: model?.provider ?? null, model: model?.id ?? null };
+}
+
 /** The model that answered, which under a virtual model is not the one selected. */
-function modelOf(
-  { provider, model }: Pick<Observation, "provider" | "model">,
-  ctx: ExtensionContext,
-): ExtensionContext["model"] {
+function modelOf({ provider, model }: Origin, ctx: ExtensionContext): ExtensionContext["model"] {
   if (ctx.model?.provider === provider && ctx.model.id === model) return ctx.model;
   return ctx.modelRegistry.find(provider ?? "", model ?? "");
 }

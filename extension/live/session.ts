@@ -106,6 +106,11 @@ export class Session implements Surroundings {
   }
 
   async close(ctx: ExtensionContext, quitting: boolean): Promise<void> {
+    // Older pi quits on a signal without settling the task.
+    if (quitting && this.task) {
+      this.task.abandon(ctx);
+      this.settle(true, ctx);
+    }
     const unsent = await this.sink.close(this.#config.settings);
     if (unsent) this.#notifier.warnOnce(ctx, unsent, quitting);
   }

@@ -59,11 +59,16 @@ test.runIf(PI_SHOWS_ERROR_RESPONSES)("an abort in the HTTP layer's pause makes n
   await expectCancelled(m, pi, ["error"]);
 });
 
-test("SIGTERM is a cancellation", async () => {
-  const { m, pi } = await begin([{ breaks: "hang" }]);
-  await pi.seen("message_update");
+test.each([
+  ["a reply", { breaks: "hang" }, "message_update", "cancelled", null],
+  ["a tool", { command: "sleep 50" }, "tool_execution_start", "ok", "bash"],
+  ["a backoff", UNAVAILABLE, "auto_retry_start", "error", null],
+])("SIGTERM during %s is a cancellation", async (_during, step, event, outcome, tools) => {
+  const { m, pi } = await begin([step], LONG_BACKOFF);
+  await pi.seen(event);
   await stop(pi.child, "SIGTERM");
-  expect(pluck(await m.tasks(), "outcome")).toEqual(["cancelled"]);
+  expect(pluck(await m.attempts(), "outcome")).toEqual([outcome]);
+  expect(pluck(await m.tasks(), "outcome", "tools_interrupted")).toEqual([["cancelled", tools]]);
 });
 
 test.each([

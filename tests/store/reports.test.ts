@@ -79,15 +79,9 @@ const LABELS = { day: berlinDay, month: (row) => berlinDay(row).slice(0, 7) };
 
 test.each(["day", "month", "provider", "model", "project", "team", "host"])("summary and cost by %s", async (by) => {
   const labelOf = LABELS[by] ?? ((row) => row[by]);
-  const labels = [...new Set(tasks.map(labelOf))].sort(
-    (a, b) => (a ?? "~").localeCompare(b ?? "~", "en") * (a && b ? 1 : -1),
-  );
-  const groups = labels.map((label) =>
-    summaryOf(
-      tasks.filter((row) => labelOf(row) === label),
-      attempts.filter((row) => labelOf(row) === label),
-    ),
-  );
+  const [tasksBy, attemptsBy] = [tasks, attempts].map((rows) => Map.groupBy(rows, labelOf));
+  const labels = [...tasksBy.keys()].sort((a, b) => (a ?? "~").localeCompare(b ?? "~", "en") * (a && b ? 1 : -1));
+  const groups = labels.map((label) => summaryOf(tasksBy.get(label), attemptsBy.get(label)));
   expect((await report("summary", { by })).rows).toMatchObject(
     groups.map((group, index) => ({ ...group, label: labels[index] })),
   );
