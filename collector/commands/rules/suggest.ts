@@ -31,7 +31,7 @@ export async function suggest(options: FilterOptions & OutputOptions & StoreOpti
     suggestions.length > 0
       ? [...suggestions.map(suggestionView), NEXT_STEPS].join("\n\n")
       : wrap(
-          `Nothing to suggest from ${plural(errors, "stored error")}. A suggestion needs the same error in at least 3 tasks.`,
+          `Nothing to suggest from ${plural(errors, "stored error")}. It takes an error that ended at least 3 tasks, and a sign that another decision would have done better.`,
         );
   await printAs(options, {
     json: result,

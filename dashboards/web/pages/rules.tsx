@@ -77,7 +77,10 @@ function Suggested({ suggestions, notes }: Suggestions): VNode {
   return (
     <>
       {suggestions.length === 0 && (
-        <p class="muted">Nothing to suggest. It takes the same error in at least 3 tasks.</p>
+        <p class="muted">
+          Nothing to suggest. It takes an error that ended at least 3 tasks, and a sign that another decision would have
+          done better.
+        </p>
       )}
       {suggestions.map(({ fingerprint, evidence, example, rule }) => (
         <article class="suggestion" key={rule.id}>
