@@ -41,8 +41,9 @@ function firstSchema(layout: Layout): string[] {
   const { database: db, cluster, modern } = layout;
   const TYPES = {
     id: "String",
-    // Only for what nearly every report tests. On every label, it doubles the time that an insert takes.
+    // Read five times as fast as text. Only for what the summary reads: on every label, inserts take twice as long.
     word: modern ? "LowCardinality(String)" : "String",
+    optionalWord: modern ? "LowCardinality(Nullable(String))" : "Nullable(String)",
     text: "Nullable(String)",
     count: "Int64",
     integer: "Nullable(Int64)",
@@ -52,7 +53,16 @@ function firstSchema(layout: Layout): string[] {
     Object.entries(names)
       .flatMap(([type, list]) => list.split(/\s+/).map((name) => `${name} ${TYPES[type as keyof typeof TYPES]}`))
       .join(", ");
-  const common = `${columns({ id: "started_at trace_id span_id", word: "source", text: "provider model project team host session_id parent_span_id", count: "revision", integer: "duration_ms" })}, version UInt64`;
+  const ofEverySpan = columns({
+    id: "started_at trace_id span_id",
+    word: "source",
+    text: "provider model project team host session_id parent_span_id",
+    count: "revision",
+    integer: "duration_ms",
+  });
+  // Only imported tasks are ever hidden. This is empty in live rows, so every report is spared reading their task ids.
+  const importedTask = "imported_task_id String DEFAULT if(source = 'import', ifNull(task_id, ''), '')";
+  const common = `${ofEverySpan}, version UInt64, ${importedTask}`;
 
   const tasks = columns({
     id: "task_id",
@@ -65,8 +75,9 @@ function firstSchema(layout: Layout): string[] {
   const attempts = columns({
     id: "task_id task_started_at attempt_id",
     word: "trigger outcome",
-    text: `finish_reason endpoint_host pi_version mode error_code stage failure_kind rule_id verdict reason pi_action
-      decision cause_rule_id cause_reason attempt_key call_id repeats_span_id fingerprint cause_fingerprint error_text`,
+    optionalWord: "mode failure_kind verdict reason decision",
+    text: `finish_reason endpoint_host pi_version error_code stage rule_id pi_action cause_rule_id cause_reason
+      attempt_key call_id repeats_span_id fingerprint cause_fingerprint error_text`,
     integer:
       "attempt_no retry_no max_retries wait_ms input_tokens output_tokens cache_read_tokens cache_write_tokens http_status retry_after_ms",
     usd: "cost_usd estimated_cost_usd",
@@ -108,8 +119,7 @@ function firstSchema(layout: Layout): string[] {
     { name: "hidden_tasks", columns: "task_id String", orderBy: "task_id", shardBy: "task_id" },
     { name: "prunings", columns: "at_ms UInt64, cut_off String", orderBy: "at_ms, cut_off", shardBy: "at_ms" },
   ];
-  // The test of `source` comes first so that live rows, which are never hidden, need not have their task ids read.
-  const visible = `(source != 'import' OR task_id ${cluster ? "GLOBAL " : ""}NOT IN (SELECT task_id FROM ${db}.hidden_tasks))`;
+  const visible = `imported_task_id ${cluster ? "GLOBAL " : ""}NOT IN (SELECT task_id FROM ${db}.hidden_tasks)`;
   const from = (table: string): string => `FROM ${db}.${table} FINAL WHERE ${visible}`;
   const views = {
     task_records: `SELECT * ${from("task_rows")}`,
