@@ -1,4 +1,4 @@
-import { type Evaluation, evaluate } from "../rules/match.ts";
+import { type Evaluation, type EvaluationOptions, evaluate } from "../rules/match.ts";
 import { type Rule, reasonOf } from "../rules/schema.ts";
 import { failureKind } from "./classify.ts";
 import { type Evidence, evidenceOf, type Sighting } from "./evidence.ts";
@@ -17,12 +17,13 @@ export function examine(
   sighting: Sighting,
   origin: { provider: string | null; model: string | null },
   rules: readonly Rule[],
+  options?: EvaluationOptions,
 ): Finding {
   const { text } = sighting;
   const evidence = evidenceOf(sighting);
   const { provider, model } = origin;
   const facts = { text, provider, model, status: evidence.status, retryHintMs: evidence.retryHintMs };
-  return { text, evidence, ...(text.trim() ? evaluate(rules, facts) : { matched: [] }) };
+  return { text, evidence, ...(text.trim() ? evaluate(rules, facts, options) : { matched: [] }) };
 }
 
 /** The part of a finding that may be stored. What pi did about it is for the caller to add. */

@@ -79,17 +79,23 @@ function finishesInTime(work: () => void): boolean {
   }
 }
 
-export function evaluate(rules: readonly Rule[], error: ErrorFacts): Evaluation {
+export interface EvaluationOptions {
+  /** For rules known not to backtrack. The time limit starts a thread, which takes longer than the rules do. */
+  trusted?: boolean;
+}
+
+export function evaluate(rules: readonly Rule[], error: ErrorFacts, { trusted }: EvaluationOptions = {}): Evaluation {
   const facts = { ...error, text: withoutMarkers(error.text).slice(0, MAX_TEXT_LENGTH) };
   const bodies = errorBodies(facts.text);
   const matched: Rule[] = [];
   let running: Rule | undefined;
-  const finished = finishesInTime(() => {
+  const tryEach = (): void => {
     for (running of rules) {
       if (running.match.every((condition) => holds(condition, facts, bodies))) matched.push(running);
     }
-  });
-  if (!finished) return { matched: [], timedOut: running };
+  };
+  if (trusted) tryEach();
+  else if (!finishesInTime(tryEach)) return { matched: [], timedOut: running };
   matched.sort((a, b) => SOURCES.indexOf(a.source) - SOURCES.indexOf(b.source));
   return { matched, winner: matched.find((rule) => rule.verdict === "non_retryable") ?? matched[0] };
 }

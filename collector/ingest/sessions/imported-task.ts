@@ -183,7 +183,7 @@ export class ImportedTask {
       hadOutput: outputLength(reply) > 0,
     };
     return diagnosisOf(
-      examine(sighting, reply, RULES),
+      examine(sighting, reply, RULES, { trusted: true }),
       textsOf(this.#prompt).map((text) => text.trim()),
     );
   }
