@@ -18,7 +18,7 @@ async function run(options: Options): Promise<void> {
 export function exportCommand(program: Command): void {
   const command = program
     .command("export")
-    .description("send stored rows, imported history too, to an OTLP endpoint or a file")
+    .description("send what the store holds, live or imported, over OTLP or to a file")
     .addOption(new Option("--endpoint <url>", "instead of OTEL_EXPORTER_OTLP_ENDPOINT").conflicts("file"))
     .option("--file <path>", "write OTLP JSON, one request a line; - for standard output")
     .action(() => run(command.optsWithGlobals()));

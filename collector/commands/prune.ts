@@ -9,7 +9,7 @@ async function run(options: StoreOptions & OutputOptions & { before: string }): 
   const before = parseTime("--before", options.before, "start");
   const result = { before, tasks: await withStore(options, (store) => store.prune(before)) };
   const text = (): string =>
-    `Removed ${plural(result.tasks, "task")} that started before ${formatLocalTime(new Date(before))}. No import or resend brings them back unasked.`;
+    `Removed ${plural(result.tasks, "task")} that started before ${formatLocalTime(new Date(before))}. Later imports and resends will leave them out.`;
   await printAs(options, { json: result, csv: { columns: Object.keys(result), rows: [result] }, text });
 }
 

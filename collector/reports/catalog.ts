@@ -24,7 +24,7 @@ export const REPORT_NAMES = [
 ] as const;
 export type ReportName = (typeof REPORT_NAMES)[number];
 
-/** Computed once, then shown as a table, JSON or CSV, or sent to the dashboard. */
+/** The one result behind every form of output: table, JSON, CSV and dashboard. */
 export interface Report extends Result {
   report: ReportName;
   filters: Filters;

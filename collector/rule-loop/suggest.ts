@@ -87,7 +87,7 @@ function suggestStop(group: Group, winner: Rule | undefined, recovered: StoredEr
     return undefined;
 
   const draft = draftRule(latest, "stop");
-  // Stopping a retry that would have worked is the worst mistake, so one recovery under this rule vetoes it.
+  // A needless retry costs seconds and a wrong stop costs the task, so one recovery under this rule vetoes it.
   if (!draft || recovered.some(winnerFinder([draft]))) return undefined;
   const rule: Rule = winner?.source === "custom" ? { ...draft, verdict: "non_retryable" } : draft;
   const retries = group.filter(({ decision }) => decision === "retry").length;

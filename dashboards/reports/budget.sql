@@ -1,4 +1,4 @@
--- The chance of success at each attempt number, and what a lower retry.maxRetries would have done.
+-- How often the nth attempt succeeds, and what a lower retry.maxRetries would have done.
 -- The row of attempt N asks: had that been the last one (maxRetries = N - 1), what would have been saved and lost?
 -- That goes by pi's own count, which leaves out HTTP-layer resends and starts again after a compaction.
 -- Nothing here can speak for a higher maxRetries: those attempts were never made.

@@ -1,5 +1,5 @@
 -- What retries cost, in time and money.
--- Time lost is failed attempts, waits and overflow compaction; the attempt that finally succeeds is not part of it.
+-- Time lost is failed attempts, waits and overflow compaction; a successful attempt is never a loss.
 -- Reported money is what pi reported for failed attempts and those compactions. The estimate covers streams that broke
 -- midway and reported nothing, and is in no other figure. A task counts under its last attempt's provider and model.
 WITH sums AS (

@@ -1,5 +1,5 @@
 -- Failures by stage and kind: failed attempts, failed tool calls, and config files of ours that would not load.
--- A kind comes from structured evidence alone, and claims no root cause. A tool failure fails no task.
+-- Kinds are read from statuses and codes, never from wording: they say where, not why. A task outlives a failed tool.
 SELECT
   stage,
   failure_kind,

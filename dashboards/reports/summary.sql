@@ -1,5 +1,5 @@
 -- How often tasks and attempts fail, and what retries cost.
--- A task that succeeds on its third attempt is one recovered task and two failed attempts, so the two rates stand side
+-- Two errors and then an answer make one recovered task and two failed attempts, so the two rates stand side
 -- by side. Cancelled and unfinished work is in neither. Reported and estimated money are never added together.
 WITH
   by_task AS (

@@ -194,7 +194,7 @@ export class LiveTask {
   }
 
   settle(aborted: boolean): Task {
-    // Esc during pi's backoff shows only in this: a retry was due, and none came.
+    // Esc during pi's backoff leaves no event. All we see is pi settling with a retry outstanding.
     const { lastAttempt, dueRetry } = this.#recorder;
     if (aborted || dueRetry || this.interruption.requested || lastAttempt?.outcome === "cancelled") {
       this.#recorder.noteCancellation(this.interruption.confirm());

@@ -46,7 +46,7 @@ export interface BrokenStream {
   outputChars: number;
 }
 
-/** What a stream that broke midway was probably billed. docs/reports.md gives the method. */
+/** The likely charge for a reply that was cut off. docs/reports.md gives the method. */
 export function estimateCost(
   { contextTokens, cachedTokens, outputChars }: BrokenStream,
   prices: Prices,

@@ -16,8 +16,8 @@ export function derivedId(atMs: number, from: string): string {
 }
 
 /**
- * Recognises one attempt in a live record and in any session file that holds it. pi's own ids cannot: forks copy
- * them and migration reinvents them. Stored data depends on this exact recipe.
+ * Recognises one attempt in a live record and in any session file that holds it. pi's own ids repeat in a
+ * fork and change when a file is migrated. Stored data depends on this exact recipe.
  */
 export function attemptKey({ timestamp, provider, model, content }: Reply, userMessageAtMs: number | null): string {
   return timePrefix(timestamp) + digest(JSON.stringify([timestamp, provider, model, content, userMessageAtMs]), 20);

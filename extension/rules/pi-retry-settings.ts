@@ -1,6 +1,6 @@
 import type { Budget } from "./decide.ts";
 
-/** The `retry` object of pi's settings. It has only the keys that the user has set. */
+/** The `retry` object of pi's settings. pi does not fill in its defaults. */
 export interface PiRetrySettings {
   enabled?: boolean;
   maxRetries?: number;

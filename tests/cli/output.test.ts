@@ -44,7 +44,7 @@ test("every view fits a narrow terminal, and no provider's escape code reaches i
   }
 });
 
-test("CSV opens safely in a spreadsheet, and JSON keeps the text whole", async () => {
+test("CSV defuses formulas, and JSON keeps the text whole", async () => {
   const m = await machineWith({ model: HOSTILE });
   const query = "SELECT model, -1 AS number, '@x' AS \"+name\", NULL AS nothing_ FROM tasks LIMIT 1";
   expect((await m.cli(["sql", query, "--csv"])).stdout).toMatch(

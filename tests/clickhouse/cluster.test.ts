@@ -21,7 +21,7 @@ async function open(url) {
   return store;
 }
 
-test("with every batch sent to two collectors and a shard killed midway, the totals equal the sender's ledger", async () => {
+test("two collectors get every batch and a shard dies halfway: what was sent is counted, once", async () => {
   const m = machine();
   const collectors = await Promise.all([0, 1].map((through) => m.serve(["--db", urlOf("ledger", through)])));
   // Batches cut across tasks, so that attempts arrive apart from their task's end.

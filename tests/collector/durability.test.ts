@@ -11,7 +11,7 @@ import { CLI, startCollector, until } from "../support/process.ts";
 
 const attemptIds = (entries) => entries.flatMap(({ kind, record }) => (kind === "attempts" ? [record.attempt_id] : []));
 
-test("kill -9 under load, 20 times, loses no acknowledged span", async () => {
+test("whatever got a 200 is still there after 20 rounds of SIGKILL under load", async () => {
   const [m, random, tasks] = [machine(), seeded(4), eachTask({ tasks: 1e6 })];
   const ledger = [];
   for (let round = 0; round < 20; round++) {

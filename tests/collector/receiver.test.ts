@@ -49,7 +49,7 @@ test("the official exporters are accepted, and what both send is counted once", 
   }
 });
 
-test("spans that are not ours are accepted, counted and dropped; upper-case ids are read", async () => {
+test("foreign spans get a 200 and a count, but no row; upper-case ids are read", async () => {
   const m = machine();
   const { url } = await m.serve();
   const ours = JSON.parse(asJson(entries.slice(0, 1))).resourceSpans[0].scopeSpans[0].spans[0];
@@ -133,7 +133,7 @@ test("a client that never finishes its headers is cut off", async () => {
   expect(await text(socket)).toContain("408");
 });
 
-test("fuzzing both decoders gives no crash, hang or 500", async () => {
+test("mangled protobuf and JSON always get an orderly answer", async () => {
   const m = machine();
   const { url } = await m.serve();
   const [binary, json] = [asProtobuf(entries.slice(0, 3)), asJson([entries[0], entries.at(-1)])];

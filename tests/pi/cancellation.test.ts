@@ -75,7 +75,7 @@ test.each([
   ["a backoff", [{ command: "true" }, UNAVAILABLE], "auto_retry_start", ["ok", "error"]],
   ["a tool", [{ command: "sleep 3" }], "tool_execution_start", ["ok"]],
 ])(
-  "after kill -9 during %s, the finished attempts are there and the task is unfinished",
+  "SIGKILL during %s leaves an unfinished task with the attempts that had ended",
   async (_during, script, event, outcomes) => {
     const { m, pi } = await begin(script, LONG_BACKOFF);
     await pi.seen(event);

@@ -32,7 +32,7 @@ function backlog(m, env, entries, spansPerSegment) {
   journal.close();
 }
 
-test("pi exporting to serve on another machine gives the same rows in both stores, error_text aside", async () => {
+test("a collector on another machine ends up with pi's own rows, less their error text", async () => {
   const team = machine({ PI_RETRACE_TOKEN: "team-token" });
   const { url } = await team.serve();
   const env = to(url, {
@@ -170,7 +170,7 @@ test("a refused batch stays, a large one is halved, and what is rejected for goo
   expect(JSON.stringify(await m.json(["doctor"]))).toContain(`rejected ${backend.requests.length} spans`);
 });
 
-test("with CI set and a TLS endpoint that takes 2 s, one run delivers all of its own, ahead of any backlog", async () => {
+test("in CI, a run waits out a slow TLS endpoint, and sends its own spans ahead of any backlog", async () => {
   const { tls, certFile } = selfSigned(scratchFolder());
   const backend = await backendFor({ tls, answer: () => ({ delayMs: 2000 }) });
   const env = asJsonTo(backend.url, {

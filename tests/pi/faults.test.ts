@@ -6,7 +6,7 @@ import { filesIn, jsonLines, write } from "../support/process.ts";
 const ourFiles = ({ paths }) => [paths.data, paths.logs].filter(existsSync).flatMap(filesIn);
 const contentsOf = (files) => files.map((file) => readFileSync(file, "latin1")).join("\n");
 
-test("a key in an error, the prompt and the tool output are in none of our files, which only their owner can read", async () => {
+test("our files are private, and hold no key, prompt or tool output", async () => {
   const [key, prompt, output] = ["sk-proj-Zx81kQ77aaBBccDD", "the launch plan for Heron", "pelican-tool-output"];
   const m = await piMachine([
     { command: "printf 'pelican-%s' tool-output; exit 1" },
@@ -99,7 +99,7 @@ test("a torn journal line gives one warning, and the rest is read", async () => 
   expect((await m.cli(["doctor"])).stdout).toContain("1 torn or bad line skipped");
 });
 
-test("many pi processes and several commands at once count each attempt once", async () => {
+test("concurrent pi runs and commands count each attempt once", async () => {
   const m = await piMachine([UNAVAILABLE, UNAVAILABLE]);
   await Promise.all([m.print(), m.print(), m.print(), m.print(), m.tasks(), m.tasks(), m.tasks()]);
   const answers = await Promise.all([m.attempts(), m.attempts(), m.attempts()]);

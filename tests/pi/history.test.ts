@@ -33,7 +33,7 @@ const SAME_IN_TASKS = [
   "tools_interrupted",
 ];
 
-test("sessions made by real pi give the same tasks, attempts and triggers imported as recorded live", async () => {
+test("importing real pi's session files agrees with the live record", async () => {
   const m = await piMachine([], {
     retry: { baseDelayMs: 150, maxRetries: 2 },
     settings: { compaction: { keepRecentTokens: 1 } },
@@ -125,7 +125,7 @@ test("a version 1 file that pi migrates and continues is counted once", async ()
   expect(await m.attempts()).toEqual([before, expect.objectContaining({ source: "live" })]);
 });
 
-test("round the loop: an unknown error ends several tasks; suggest, backtest, add; the next recovers as marker", async () => {
+test("a rule suggested from failed tasks, once backtested and added, rescues the next task", async () => {
   const unknown = (id) => failure(400, { code: "E77", message: `Shard ${id} is rebalancing (request id: ab${id}f)` });
   const m = await piMachine([unknown(1), {}, unknown(2), {}, unknown(3), {}, unknown(4)]);
   const pi = m.start();

@@ -9,7 +9,7 @@ const REPLY_COST = (1200 * PRICES.input + 80 * PRICES.output) / 1e6;
 const OVERFLOW = failure(400, "This model's maximum context length is 8192 tokens.");
 const COMPACTS_ANYTHING = { compaction: { keepRecentTokens: 1 } };
 
-test("429, 503, success is one recovered task of three attempts", async () => {
+test("two errors that pi retries past make a recovered task, with both retries native", async () => {
   const m = await piMachine([failure(429, "Too many requests"), UNAVAILABLE], {
     retry: { baseDelayMs: 50 },
     env: { PI_RETRACE_TEAM: "core" },
@@ -57,7 +57,7 @@ test("429, 503, success is one recovered task of three attempts", async () => {
   expect(pi.notices()).toEqual([]);
 });
 
-test("four 503s are one failed task, exhausted, and the user is told", async () => {
+test("a task that runs out of retries has failed, and the user is told", async () => {
   const m = await piMachine(Array(4).fill(UNAVAILABLE));
   const pi = await m.runTask();
 
@@ -90,7 +90,7 @@ test("pi's count restarts with each call, and a failed tool fails no task", asyn
   ]);
 });
 
-test("a follow-up is no retry, and rescues no failed task", async () => {
+test("a task stays failed when a queued follow-up then succeeds", async () => {
   const m = await piMachine([{ ...failure(401, "No"), delayMs: 500 }]);
   const pi = m.start();
   pi.send("prompt", { message: "First." });
@@ -199,7 +199,7 @@ test.runIf(PI_SHOWS_ERROR_RESPONSES)("a refused connection is a transport failur
   ]);
 });
 
-test("a model without prices is unpriced, not free", async () => {
+test("with no prices for the model, the cost is unknown rather than 0", async () => {
   const m = await piMachine([], { model: { cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 } } });
   await m.runTask();
   expect(pluck(await m.tasks(), "cost_usd", "unpriced_attempts")).toEqual([[null, 1]]);

@@ -29,7 +29,7 @@ test.each(["relay/coder-large", "direct/coder-fast"])(
   },
 );
 
-test("a rule that matches what pi retries anyway gives native, and leaves the text alone", async () => {
+test("where pi and a rule agree on a retry, it is native and no marker is added", async () => {
   const m = await piMachine([UNAVAILABLE]);
   m.setRules(rule("unavailable", "retryable", "unavailable"));
   const pi = await m.runTask();
@@ -40,7 +40,7 @@ test("a rule that matches what pi retries anyway gives native, and leaves the te
   ]);
 });
 
-test("a non_retryable 429 makes one request, not four", async () => {
+test("non_retryable stops pi from retrying a 429", async () => {
   const m = await piMachine(Array(4).fill(failure(429, "Seat revoked")));
   m.setRules(rule("seat", "non_retryable", "seat revoked", { waitHint: "Ask for a seat." }));
   const pi = await m.runTask();
@@ -52,7 +52,7 @@ test("a non_retryable 429 makes one request, not four", async () => {
 
 test.each([
   [
-    "a catch-all retryable rule does not keep an overflow from being compacted",
+    "pi still compacts an overflow under a rule that retries everything",
     "prompt is too long",
     rule("all", "retryable", "."),
   ],
@@ -72,7 +72,7 @@ test.each([
   expect(pluck(await m.attempts(), "trigger")).toEqual(["initial", "initial", "compaction"]);
 });
 
-test("a per-minute throttle that mentions billing recovers, and the session file keeps the provider's text", async () => {
+test("override gets a throttle past pi's never-retry list, and the provider's text is saved", async () => {
   const m = await piMachine([THROTTLE]);
   await m.runTask();
   expect(pluck(await m.attempts(), "trigger", "outcome", "error_text")).toEqual([

@@ -5,7 +5,7 @@ import { until, write } from "../support/process.ts";
 const throttled = (headers, message = "Too many requests") => failure(429, message, headers);
 const gapMs = ({ requests }) => requests[1].atMs - requests[0].atMs;
 
-test("told Retry-After: 2, pi sends its next request between 2 and 3 s later, its own backoff included", async () => {
+test("Retry-After sets the whole pause, pi's own backoff included", async () => {
   const m = await piMachine([throttled({ "retry-after": "2" })], { retry: { baseDelayMs: 1200 } });
   const pi = await m.runTask();
   expect(gapMs(m.provider)).toBeGreaterThanOrEqual(2000);
@@ -46,7 +46,7 @@ test("an abort ends the wait, and the task is cancelled", async () => {
   expect(pluck(await m.tasks(), "outcome", "attempts")).toEqual([["cancelled", 1]]);
 });
 
-test("a hint of hours means stop, and the notice says when the limit resets", async () => {
+test("told to wait for hours, pi stops, and the notice gives the reset time", async () => {
   const m = await piMachine([throttled({ "retry-after": "7200" })]);
   const { stdout, stderr } = await m.print();
   expect(m.provider.requests).toHaveLength(1);

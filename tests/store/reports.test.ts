@@ -99,7 +99,7 @@ test("filters narrow every figure", async () => {
   expect((await report("summary", { filters })).rows).toMatchObject([summaryOf(inside(tasks), inside(attempts))]);
 });
 
-test("the summary's advice names the setting to raise when retries keep running out", async () => {
+test("the summary answers exhausted retries with the setting to raise", async () => {
   const exhausted = where(attempts, { decision: "exhausted" });
   const { advice } = await report(
     "summary",

@@ -90,7 +90,7 @@ export function machine(extraEnv = {}) {
   };
 }
 
-/** Real pi in RPC mode. Its events and the provider's request log are an oracle that does not pass through our code. */
+/** Real pi in RPC mode. Its events and the provider's request log say what really happened, whatever we recorded. */
 function startRpc(args, options) {
   const child = spawn(process.execPath, [PI.cli, "--mode", "rpc", ...args], options);
   onTestFinished(() => stop(child));

@@ -95,7 +95,7 @@ describe("precedence", () => {
     ).toBe("mine");
   });
 
-  test("of rules with one id, the later source replaces the earlier", () => {
+  test("a later source replaces an earlier one's rule of the same id", () => {
     const order = Object.keys(none);
     for (const [index, later] of order.slice(1).entries()) {
       expect(

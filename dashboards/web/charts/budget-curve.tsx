@@ -7,7 +7,7 @@ import { axis, Plot } from "./plot.tsx";
 export function BudgetCurve({ steps }: { steps: BudgetStep[] }): VNode {
   return (
     <Plot
-      label="The chance of success at each attempt number. The table below has the figures."
+      label="How often the nth attempt succeeds. The table below has the figures."
       height={190}
       data={[steps.map((step) => step.success_rate)]}
       options={() => {

@@ -61,7 +61,7 @@ const SAVING_COLUMNS: Column<BudgetStep>[] = [
 function Budget({ rows, caveat }: Report<BudgetStep>): VNode {
   return (
     <div class="pair">
-      <Card title="Retry budget" note="the chance of success at each attempt">
+      <Card title="Retry budget" note="how often the nth attempt succeeds">
         <BudgetCurve steps={rows} />
         <Table columns={CHANCE_COLUMNS} rows={rows} />
       </Card>
