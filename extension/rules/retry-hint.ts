@@ -20,7 +20,7 @@ const DURATION_HINTS = [
   // pi's HTTP layer, when the header asks for longer than it is willing to wait.
   `server requested ${DURATION}retry delay`,
 ];
-const NUMERIC_HINT = `(?:retry[_-]?after|resets?_in)[_-]?(?<unit>ms|s|secs?|seconds)?${TO_VALUE}(?<number>${NUMBER})(?![\\d:-])`;
+const NUMERIC_HINT = `(?:retry[_-]?after|resets?_in|reset(?=_seconds))[_-]?(?<unit>ms|s|secs?|seconds)?${TO_VALUE}(?<number>${NUMBER})(?![\\d:-])`;
 /** A time without a zone is left alone: it could be the provider's, the user's or UTC. */
 const RESET_TIME = String.raw`(?:resets?|again|retry) (?:at|on|after) (?<time>\d{4}-\d\d-\d\d[T ][\d:.]{5,18} ?(?:Z|UTC|[+-]\d\d:?\d\d))`;
 

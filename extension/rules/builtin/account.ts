@@ -21,7 +21,7 @@ export const ACCOUNT_RULES: ShippedRule[] = [
     match: [
       says(
         "insufficient[ _]?(?:account |credit )?(?:balance|credits?|funds)",
-        "(?:balance|credits?)[ _](?:is |are |has been |have been )?(?:too low|insufficient|not[ _]enough|exhausted|depleted)",
+        "(?:balance|credits?)[ _](?:is |are |has been |have been )?(?:too low|negative|insufficient|not.enough|exhausted|depleted)",
       ),
       // OpenRouter reserves credit for running requests, and frees it when they end.
       unless(SHORT_WINDOW),
@@ -34,11 +34,11 @@ export const ACCOUNT_RULES: ShippedRule[] = [
     name: "Credits are used up, or a bill is overdue",
     match: [
       says(
-        "out of credits",
+        "(?:out of|not enough) credits",
         "used (?:up )?all [\\w ]{0,20}credits",
         "no (?:remaining )?credits",
         "arrear",
-        "account.{0,20}overdue",
+        "(?:account|bill).{0,20}overdue",
         "overdue.?(?:balance|payment)",
         "billing_not_active",
         "unpaid invoice",
@@ -61,7 +61,7 @@ export const ACCOUNT_RULES: ShippedRule[] = [
     match: [
       says(
         "(?:reached|exceeded|hit) [\\w' ]{0,30}spend(?:ing)? (?:limit|cap)",
-        "spend(?:ing)?[ _](?:limit|cap)[ _](?:has been |was )?(?:reached|exceeded)",
+        "(?:spend(?:ing)?|credit)[ _](?:limit|cap)[ _](?:has been |was )?(?:reached|exceeded)",
         "hard[ _]limit[ _](?:has been )?reached",
       ),
       unless(SHORT_WINDOW),
@@ -83,12 +83,19 @@ export const ACCOUNT_RULES: ShippedRule[] = [
     match: [
       says(
         "(?:account|organization|workspace)(?: \\S{1,60})?[ _](?:is |was |has been )?(?:suspended|deactivated|disabled|banned|locked|terminated|not active)",
-        "账[户号].{0,6}(?:锁定|封禁|禁用|冻结|停用|违规)",
+        "(?:账[户号]|用户已被).{0,6}(?:锁定|封禁|禁用|冻结|停用|违规)",
       ),
       // A relay that pools accounts takes one out for a moment, and the next request gets another.
       unless("temporar", "upstream account", "again later", "暂时", "临时", "稍后"),
     ],
     reference: "https://docs.fireworks.ai/guides/inference-error-codes",
+  },
+  {
+    ...locked,
+    id: "access-ended",
+    name: "The provider has ended the account's access",
+    match: [says("access[ _](?:was |has been )?(?:terminated|revoked)"), unless("temporar", "again later")],
+    reference: "https://www.kimi.com/code/docs/en/kimi-code/error-reference.html",
   },
   {
     ...locked,

@@ -7,6 +7,8 @@ const spent = {
 } as const;
 
 const LIMIT_WORDS = says("limit|quota|allocation|allowance|\\bcap\\b|too many|exceed|exhaust");
+/** The provider could not look the limit up, or mentions a period for another reason. */
+const NO_LIMIT_WAS_HIT = "(?:failed|unable) to (?:check|verify|fetch|query)|while (?:checking|verifying)|maintenance";
 
 export function longHintRule(minMs: number): ShippedRule {
   return {
@@ -42,10 +44,31 @@ export const ALLOWANCE_RULES: ShippedRule[] = [
     name: "An hourly, daily, weekly or monthly limit",
     match: [
       says(
-        "per[ _-]?(?:hour|day|week|month)|(?:hour|dai|week|month)ly|\\b[rt]p[dh]\\b|\\d[ -]?(?:h|hour|day)s? (?:\\w+ )?(?:limit|quota|window)|today's|(?:this|the) (?:day|week|month)|billing (?:cycle|period)",
+        // "Upgrade to a monthly plan" names no limit.
+        "(?<!to a )(?:hour|dai|week|month)ly",
+        "\\d[ -]?(?:h|hour|day)s? (?:\\w+ )?(?:limit|quota|window)",
+        "today's|tomorrow|(?:this|for the) (?:day|week|month)|billing (?:cycle|period)",
       ),
       LIMIT_WORDS,
       unless(SHORT_WINDOW),
+      unless(NO_LIMIT_WAS_HIT),
+    ],
+    reference: "https://console.groq.com/docs/errors",
+  },
+  {
+    ...spent,
+    id: "long-window-rate",
+    name: "A rate counted over an hour or more",
+    match: [
+      says(
+        "per[ _-]?(?:hour|day|week|month|3600 ?s|86400 ?s)",
+        "\\b[rt]p[dh]\\b",
+        "[a-z] ?/ ?(?:hour|day|week|month)\\b",
+        "(?:hour|day|week|month) allocated",
+      ),
+      LIMIT_WORDS,
+      unless(SHORT_WINDOW),
+      unless(NO_LIMIT_WAS_HIT),
     ],
     reference: "https://console.groq.com/docs/errors",
   },
@@ -81,10 +104,52 @@ export const ALLOWANCE_RULES: ShippedRule[] = [
   },
   {
     ...spent,
+    id: "subscription-limit",
+    name: "A subscription's own cap, worded as a rate limit",
+    match: [
+      says("(?:reached|hit|exceeded) your (?:subscription|membership)(?:'s)? (?:rate )?limit"),
+      unless(SHORT_WINDOW),
+    ],
+    reference: "https://github.com/can1357/oh-my-pi/pull/7772",
+  },
+  {
+    ...spent,
+    id: "plan-ended",
+    name: "The plan or trial has ended, or was never bought",
+    match: [
+      says(
+        "(?:subscription|trial|plan|membership)[ _](?:has |is )?(?:expired|ended|lapsed|inactive)",
+        "no active (?:subscription|plan)",
+        "not[ _]?purchased",
+        "(?:订阅|会员|试用).{0,4}[过到]期",
+      ),
+    ],
+    waitHint: "Renew the plan, or switch provider with /model.",
+    reference: "https://docs.z.ai/api-reference/api-code",
+  },
+  {
+    ...spent,
+    id: "not-in-plan",
+    name: "The plan does not include this model",
+    match: [
+      says(
+        "(?:plan|subscription|tier) (?:does )?not (?:yet )?(?:include|cover|allow|support)",
+        "not (?:available|included) (?:on|in|for) (?:the|your) [\\w ]{0,20}(?:plan|tier|subscription)",
+      ),
+      unless(SHORT_WINDOW, "temporar"),
+    ],
+    waitHint: "Raise the plan, or switch model with /model.",
+    reference: "https://docs.z.ai/api-reference/api-code",
+  },
+  {
+    ...spent,
     id: "anthropic-subscription",
     name: "An Anthropic subscription's window, or its extra usage",
     // The API's per-minute limits speak of the organization and name their window.
-    match: [says("extra usage", "exceed your account.s rate limit"), unless(SHORT_WINDOW)],
+    match: [
+      says("extra usage", "usage credits are required", "exceed your account.s rate limit"),
+      unless(SHORT_WINDOW),
+    ],
     reference: "https://github.com/anthropics/claude-code/issues/45257",
   },
   {
@@ -125,7 +190,7 @@ export const SPENT_QUOTA_RULES: ShippedRule[] = [
         "quota_(?:exhausted|exceeded)",
         "free [\\w ]{0,20}quota",
         "quota is not enough",
-        "(?:额度|配额)(?:不足|已?用[尽完]|已?耗尽)",
+        "(?:额度|配额|积分)(?:不足|已?用[尽完]|已?耗尽)",
       ),
       unless(SHORT_WINDOW, "again later", "稍后"),
     ],
@@ -134,9 +199,25 @@ export const SPENT_QUOTA_RULES: ShippedRule[] = [
   },
   {
     ...spent,
+    id: "quota-gone",
+    name: "No quota is left, and none is about to come back",
+    match: [
+      says(
+        "(?:no|out of) (?:remaining )?quota\\b",
+        "quota (?:has been |is )?(?:exhausted|used up|depleted)",
+        "总额度|用量已达上限",
+      ),
+      unless(SHORT_WINDOW),
+      unless("again later|shortly|稍后", "(?:in|after) [\\d.]{1,16} ?m?s"),
+    ],
+    waitHint: "Check the account's plan and billing, or switch provider with /model.",
+    reference: "https://github.com/QwenLM/qwen-code/issues/7841",
+  },
+  {
+    ...spent,
     id: "payment-required",
     name: "Status 402",
-    match: [status(402)],
+    match: [status(402), unless("temporar")],
     waitHint: "Check the account's plan and billing, or switch provider with /model.",
     reference: "https://openrouter.ai/docs/api_reference/errors",
   },

@@ -1,7 +1,8 @@
 import type { Rule } from "../schema.ts";
 import { ACCOUNT_RULES } from "./account.ts";
 import { ALLOWANCE_RULES, longHintRule, SPENT_QUOTA_RULES } from "./allowances.ts";
-import { NAMED_OUTAGE_RULES, STATUS_OUTAGE_RULES } from "./outages.ts";
+import { LINK_RULES } from "./links.ts";
+import { ERROR_PAGE_RULE, NAMED_OUTAGE_RULES, STATUS_OUTAGE_RULES } from "./outages.ts";
 import { OVERFLOW_RULES } from "./overflow.ts";
 import { NAMED_REFUSAL_RULES, STATUS_REFUSAL_RULES } from "./refusals.ts";
 import { THROTTLE_RULES } from "./throttles.ts";
@@ -12,6 +13,7 @@ const HOUR_MS = 3_600_000;
 export function shippedRules(maxWaitMs = 0): Rule[] {
   return [
     ...ACCOUNT_RULES,
+    ERROR_PAGE_RULE,
     ...OVERFLOW_RULES,
     ...ALLOWANCE_RULES,
     // Whoever has agreed to wait for hours should get to.
@@ -20,6 +22,7 @@ export function shippedRules(maxWaitMs = 0): Rule[] {
     ...SPENT_QUOTA_RULES,
     ...NAMED_REFUSAL_RULES,
     ...NAMED_OUTAGE_RULES,
+    ...LINK_RULES,
     ...STATUS_REFUSAL_RULES,
     ...STATUS_OUTAGE_RULES,
   ].map((rule) => ({ ...rule, class: "provider", source: "builtin" }));

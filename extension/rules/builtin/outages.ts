@@ -6,18 +6,6 @@ const overloaded = {
   waitHint: "The provider is busy. Try again in a few minutes, or switch model with /model.",
 } as const;
 
-const transport = {
-  verdict: "retryable",
-  reason: "transport",
-  waitHint: "Check the network, DNS and any proxy between you and the provider.",
-} as const;
-
-const garbled = {
-  verdict: "retryable",
-  reason: "decode",
-  waitHint: "If it keeps happening, check the gateway in between, or switch model with /model.",
-} as const;
-
 const server = {
   verdict: "retryable",
   reason: "server",
@@ -27,7 +15,16 @@ const server = {
 const CLOUDFLARE_ERRORS =
   "https://github.com/cloudflare/cloudflare-docs/blob/0cc0c37f2562870765528dc81993cae97e2f8f0d/src/content/docs/fundamentals/reference/error-responses.mdx";
 
-/** Faults of the provider or the link, known by their wording. */
+/** Comes early: a web page can hold any words, and none of them is about this request. */
+export const ERROR_PAGE_RULE: ShippedRule = {
+  ...server,
+  id: "proxy-error-page",
+  name: "A proxy answered with a web page and a passing 5xx",
+  match: [status(500, 502, 503, 504, 520, 521, 522, 523, 524), says("^[^{]{0,80}<(?:!doctype )?html")],
+  reference: CLOUDFLARE_ERRORS,
+};
+
+/** Faults of the provider, known by their wording. */
 export const NAMED_OUTAGE_RULES: ShippedRule[] = [
   {
     ...overloaded,
@@ -37,7 +34,7 @@ export const NAMED_OUTAGE_RULES: ShippedRule[] = [
       says(
         "overload",
         "(?:at|no|over|out of|insufficient) capacity",
-        "capacity[ _](?:exceeded|exhausted)",
+        "capacity[ _](?:exceeded|exhausted|reached)",
         "(?:too|is|are|server|system) busy",
         "high (?:demand|load|traffic)",
         "heavy load",
@@ -49,9 +46,27 @@ export const NAMED_OUTAGE_RULES: ShippedRule[] = [
   },
   {
     ...overloaded,
+    id: "no-free-worker",
+    name: "The provider has no worker free for the request",
+    match: [
+      says(
+        "queue (?:is )?full",
+        "no (?:healthy|available) (?:upstream|backend|worker|instance|replica|slot)",
+        "no (?:instances?|workers?|slots?) available",
+        "resource[ _](?:has been )?exhausted",
+      ),
+      NOT_REFUSED,
+      unless("quota|billing"),
+    ],
+    reference: "https://ai.google.dev./docs/troubleshooting",
+  },
+  {
+    ...overloaded,
     id: "no-capacity-zh",
     name: "The provider is out of capacity (Chinese)",
-    match: [says("访问量过大", "繁忙", "过载", "负载.{0,3}(?:饱和|[过较]高)", "拥[挤堵]", "(?:算力|资源)紧张")],
+    match: [
+      says("访问量过大", "繁忙", "过载", "负载.{0,5}(?:饱和|[过较]高|上限)", "拥[挤堵]", "排队", "(?:算力|资源)紧张"),
+    ],
     reference: "https://docs.bigmodel.cn/cn/api/api-code",
   },
   {
@@ -66,10 +81,28 @@ export const NAMED_OUTAGE_RULES: ShippedRule[] = [
     id: "model-warming-up",
     name: "The model is still loading",
     match: [
-      says("model ?(?:is )?(?:not ?ready|(?:currently |still )?loading)", "loading model\\W*(?:type|$)", "warming up"),
+      says(
+        "(?:model|engine) ?(?:is )?(?:not ?ready|(?:currently |still )?loading)",
+        "loading model\\W*(?:type|$)",
+        "warming up",
+      ),
       status(429, 503, "none"),
     ],
     reference: "https://docs.aws.amazon.com/bedrock/latest/userguide/troubleshooting-api-error-codes.html",
+  },
+  {
+    ...server,
+    id: "server-restarting",
+    name: "The model's server crashed, or is being restarted",
+    match: [
+      says(
+        "(?:model|runner|engine|worker) (?:has |was )?(?:crashed|unloaded|unexpectedly stopped)",
+        "(?:is|are) (?:restarting|shutting down)",
+        "(?:down for|under|undergoing) maintenance",
+      ),
+      NOT_REFUSED,
+    ],
+    reference: "https://github.com/tobocop2/lilbee/pull/491",
   },
   {
     ...server,
@@ -77,97 +110,6 @@ export const NAMED_OUTAGE_RULES: ShippedRule[] = [
     name: "Zhipu codes for a failed account look-up and a network error",
     match: [code(1120, 1234), says("[\\u4e00-\\u9fff]|network|again")],
     reference: "https://docs.z.ai/api-reference/api-code",
-  },
-  {
-    ...garbled,
-    id: "garbled-stream",
-    name: "The reply could not be parsed",
-    match: [
-      says(
-        "malformed (?:server-sent|sse|json|chunk)",
-        "could not parse .{0,20}(?:sse|json)",
-        "incomplete json",
-        "unexpected end of (?:json|data|stream)",
-        "in json at position",
-        "error decoding response",
-        "json parse error",
-      ),
-      NOT_REFUSED,
-    ],
-    reference: "https://github.com/openclaw/openclaw/issues/52679",
-  },
-  {
-    ...garbled,
-    id: "garbled-tool-call",
-    name: "The model produced a broken tool call; another sample may be whole",
-    match: [
-      says(
-        "malformed_function_call",
-        "tool_use_failed",
-        "failed to call a function",
-        "(?:error parsing|failed to parse) tool call",
-      ),
-    ],
-    reference: "https://github.com/mcowger/plexus/pull/748",
-  },
-  {
-    ...transport,
-    id: "stream-cut",
-    name: "The stream ended before the reply did",
-    match: [
-      says(
-        "\\bEOF\\b",
-        "premature",
-        "incomplete ?(?:chunked|read|message|stream|response)",
-        "stream[ _](?:\\w+[ _]){0,2}(?:error|closed|ended|reset|failed|interrupted|disconnected)",
-        "^terminated",
-        "empty (?:response|stream)",
-      ),
-      NOT_REFUSED,
-    ],
-    reference: "https://github.com/can1357/oh-my-pi/issues/11745",
-  },
-  {
-    ...transport,
-    id: "connection-broken",
-    name: "The connection broke",
-    match: [
-      says(
-        "(?:connection|socket) (?:was )?(?:error|reset|closed|lost|aborted|dropped|hang up)",
-        "(?:peer|server|side) (?:closed|disconnected)",
-        "broken pipe",
-        "bad[ _]record[ _]mac",
-        "goaway",
-      ),
-      NOT_REFUSED,
-    ],
-    reference: "https://github.com/aj47/dotagents-mono/issues/163",
-  },
-  {
-    ...transport,
-    id: "network-unreachable",
-    name: "The provider or its upstream could not be reached",
-    match: [
-      says(
-        "\\bE(?:CONN\\w+|NETUNREACH|HOSTUNREACH|NETDOWN|PIPE|AI_AGAIN)\\b",
-        "UND_ERR_SOCKET",
-        "ERR_HTTP2_",
-        "fail(?:ed)? to \\w+ (?:to )?upstream",
-        "error sending request",
-        "网络(?:错误|异常|波动)",
-        "连接.{0,3}(?:中断|断开|重置|失败)",
-      ),
-      NOT_REFUSED,
-    ],
-    reference: "https://github.com/vastsa/PI-Desktop/issues/714",
-  },
-  {
-    ...server,
-    id: "timeout",
-    name: "The request timed out on the way or at the provider",
-    reason: "timeout",
-    match: [says("timed? ?out", "deadline[ _]exceeded", "超时"), NOT_REFUSED],
-    reference: "https://ai.google.dev./docs/troubleshooting",
   },
 ];
 
@@ -181,6 +123,21 @@ export const STATUS_OUTAGE_RULES: ShippedRule[] = [
     match: [status(429), unless("billing|balance|credit|quota exceeded|payment")],
     waitHint: "Run fewer agents at once, or raise retry.maxRetries in pi's settings.",
     reference: "https://platform.claude.com/docs/api/rate-limits",
+  },
+  {
+    id: "rate-limit-with-billing-link",
+    name: "A plain rate limit that links to a billing page",
+    verdict: "retryable",
+    reason: "rate-limit",
+    override: true,
+    match: [
+      status(429),
+      says("rate[ _]limit[ _](?:reached|exceeded)", "too many requests"),
+      says("/billing"),
+      unless("balance|credit|quota"),
+    ],
+    waitHint: "Run fewer agents at once, or raise retry.maxRetries in pi's settings.",
+    reference: "https://console.groq.com/docs/errors",
   },
   {
     ...overloaded,
@@ -206,6 +163,31 @@ export const STATUS_OUTAGE_RULES: ShippedRule[] = [
   },
   {
     ...server,
+    id: "cloudflare-tunnel",
+    name: "Status 530 with Cloudflare's code for a tunnel that is down",
+    match: [status(530), says("\\b1033\\b", "tunnel")],
+    reference: CLOUDFLARE_ERRORS,
+  },
+  {
+    ...server,
+    id: "generation-failed",
+    name: "The provider failed while it was working on the request",
+    match: [
+      says(
+        "server had an error",
+        "^model stream error",
+        "(?:backend|upstream)[ _](?:error|failure)",
+        "is unable to process your request",
+        "error injected into",
+        "(?:模型|上游)(?:服务)?(?:异常|错误|请求失败)",
+      ),
+      NOT_REFUSED,
+      unless("invalid|quota|billing|unauthori|forbidden|blocked|\\b40[0-4]\\b"),
+    ],
+    reference: "https://developers.openai.com/docs/guides/error-codes",
+  },
+  {
+    ...server,
     id: "server-fault",
     name: "The text names a fault of the server",
     match: [
@@ -213,8 +195,7 @@ export const STATUS_OUTAGE_RULES: ShippedRule[] = [
         "bad gateway",
         "something went wrong",
         "(?:an|the) (?:unexpected |internal |unknown )?error occurred while",
-        "^model stream error",
-        "temporar(?:y|ily) (?:unavail|fail|error)",
+        "(?:temporar(?:y|ily)|currently) (?:unavail|fail|error)",
         "(?:服务器?|系统|内部)(?:内部)?(?:错误|异常)",
         "暂时?不可用",
       ),
@@ -229,13 +210,13 @@ export const STATUS_OUTAGE_RULES: ShippedRule[] = [
     match: [
       says(
         "(?:try again|retry) (?:later|shortly|soon|in a (?:moment|few|bit|minute))",
-        "please (?:try again|retry)\\W*$",
+        "(?:please |[.!] )(?:try again|retry)(?: (?:the|this) request)?\\W*$",
         "稍[后候]再?重?试",
-        "请重试",
+        "请重(?:试|新发送)",
         '"retryable": ?true',
       ),
       NOT_REFUSED,
-      unless("quota|billing|log ?in|sign in|api key"),
+      unless("quota|billing|log ?in|sign in|api key", "invalid|too (?:large|long|big)|safety|policy|flagged"),
     ],
     reference: "https://github.com/earendil-works/pi/issues/5617",
   },

@@ -42,15 +42,20 @@ export const NAMED_REFUSAL_RULES: ShippedRule[] = [
     match: [
       says(
         "(?:invalid|incorrect|missing)[ _-](?:x-)?api[ _-]?key",
-        "api key (?:not valid|(?:is |has )?(?:invalid|expired))",
-        "authentication_error",
+        "api key (?:not valid|(?:is |has )?(?:invalid|expired|(?:been )?(?:disabled|revoked)))",
+        "authentication_?error",
         "invalid_grant",
-        "无效的?(?:令牌|密钥)",
-        "令牌.{0,4}(?:无效|过期)",
       ),
       unless(SOUNDS_TRANSIENT),
     ],
     reference: "https://developers.openai.com/docs/guides/error-codes",
+  },
+  {
+    ...auth,
+    id: "bad-credentials-zh",
+    name: "The key or token is wrong or has expired (Chinese)",
+    match: [says("无效的?(?:令牌|密钥)", "令牌.{0,4}(?:无效|过期|不可用)", "未提供令牌"), unless(SOUNDS_TRANSIENT)],
+    reference: "https://docs.bigmodel.cn/cn/api/api-code",
   },
   {
     ...badRequest,
@@ -71,12 +76,28 @@ export const NAMED_REFUSAL_RULES: ShippedRule[] = [
   },
   {
     ...badRequest,
+    id: "chat-template",
+    name: "The server cannot render this conversation, or load this model",
+    match: [
+      says(
+        "jinja exception",
+        "roles must alternate",
+        "system message must be",
+        "unknown (?:renderer|model architecture)",
+      ),
+    ],
+    waitHint: "Update the server, or check the model's chat template and its compat settings in models.json.",
+    reference: "https://github.com/lyracode-app/Lyra-Code/issues/30",
+  },
+  {
+    ...badRequest,
     id: "unknown-model",
     name: "The provider or relay has no such model",
     match: [
       says(
         "model_not_found",
         "model \\S{1,80} (?:not found|does not exist)",
+        "model.{0,80}(?:decommissioned|retired|no longer (?:available|supported))",
         "no available channel",
         "模型不存在",
         "无可用的?渠道",
@@ -148,10 +169,23 @@ export const STATUS_REFUSAL_RULES: ShippedRule[] = [
     match: [
       status(400, 404, 405, 415, 422),
       says(
-        "invalid|validation|required|unknown|unrecognized|unexpected|not (?:found|allowed|permitted|exist)|must (?:be|have|not)|malformed|参数|无效|非法",
+        "invalid|validation|required|missing|unknown|unrecognized|expected|malformed|exceeds|参数|无效|非法",
+        "not (?:found|allowed|permitted|enabled|exist)|(?:must|should) (?:be|have|not)",
       ),
       // OpenRouter: a resend may reach another upstream, which accepts the signature.
-      unless(SOUNDS_TRANSIENT, "thought signature"),
+      unless("thought signature"),
+      unless(SOUNDS_TRANSIENT),
+    ],
+    reference: "https://github.com/decolua/9router/issues/4077",
+  },
+  {
+    ...badRequest,
+    id: "wrapped-bad-request",
+    name: "A gateway passes on a refusal of the request as 500",
+    match: [
+      status(500),
+      says("bad_?request_?error", "invalid[ _]param", "\\[invalid_request_error\\]"),
+      unless(SOUNDS_TRANSIENT),
     ],
     reference: "https://github.com/decolua/9router/issues/4077",
   },

@@ -18,11 +18,16 @@ export const code = (...codes: number[]): Condition =>
 
 /** A limit that clears within a minute. */
 export const SHORT_WINDOW =
-  "per[ _-]?(?:min|sec)|/ ?min\\b|(?<![a-z\\d])(?:[io]?tpm|rpm|qp[sm]|rps)(?![a-z\\d])|concurren|in[ _-]flight|每分钟|每秒|并发";
+  "per[ _-]?(?:min|sec|60 ?s)|/ ?min(?:ute)?\\b|(?<![a-z\\d])(?:[io]?tpm|rpm|qp[sm]|rps)(?![a-z\\d])|concurren|in[ _-]flight|每分钟|每秒|并发";
 
 /** The text itself calls the fault passing, which vetoes a rule that would stop on status or loose wording. */
-export const SOUNDS_TRANSIENT =
-  "temporar|timed? ?out|overload|again later|retry later|rate.?limit|too many req|server.?error|internal.?error|connection|unavailable|capacity|稍后|繁忙|超时";
+export const SOUNDS_TRANSIENT = [
+  "temporar|overload|(?:again|retry) later|rate.?limit|too many req|connection|unavailable|capacity|稍后|繁忙|超时",
+  // pi's bash tool has a parameter named timeout, which complaints about its schema quote.
+  "(?<!['`]|properties\\.)timed? ?out",
+  // Alibaba files bad parameters under InternalError.Algo.
+  "(?:server|internal).?error(?!\\.algo)",
+].join("|");
 
 /** The request may have been fine: a 4xx that quotes a network or parser fault is about our own input. */
 export const NOT_REFUSED = status("none", "5xx", 408, 424, 499);
