@@ -109,6 +109,7 @@ const CASES = {
     "429: Your plan does not cover this model",
     "429: The quota has been used up",
     "429: Not enough credits",
+    "429: Insufficient prepaid EUR balance",
     "429: Access revoked",
     "503: That model has been retired",
     "500: Jinja Exception: no user turn",

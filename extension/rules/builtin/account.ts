@@ -20,7 +20,7 @@ export const ACCOUNT_RULES: ShippedRule[] = [
     name: "The account has no money or credits",
     match: [
       says(
-        "insufficient[ _]?(?:account |credit )?(?:balance|credits?|funds)",
+        "insufficient[ _]?(?:\\w+ ){0,3}(?<!to )(?:balance|credits?|funds)",
         "(?:balance|credits?)[ _](?:is |are |has been |have been )?(?:too low|negative|insufficient|not.enough|exhausted|depleted)",
       ),
       // OpenRouter reserves credit for running requests, and frees it when they end.
@@ -34,9 +34,8 @@ export const ACCOUNT_RULES: ShippedRule[] = [
     name: "Credits are used up, or a bill is overdue",
     match: [
       says(
-        "(?:out of|not enough) credits",
+        "(?:out of|not enough|requires more|no(?: remaining)?) credits",
         "used (?:up )?all [\\w ]{0,20}credits",
-        "no (?:remaining )?credits",
         "arrear",
         "(?:account|bill).{0,20}overdue",
         "overdue.?(?:balance|payment)",

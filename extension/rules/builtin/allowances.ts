@@ -96,7 +96,7 @@ export const ALLOWANCE_RULES: ShippedRule[] = [
     match: [
       says(
         "(?:reached|hit|exceeded) [\\w' -]{0,40}(?:usage|session|plan|inference) (?:limit|cap)",
-        "(?:usage|session|plan)[ _]?limit[ _]?(?:has been |is |was )?(?:reached|exceeded|exhausted|error)",
+        "(?:usage|session|plan|free)[ _]?limit[ _]?(?:has been |is |was )?(?:reached|exceeded|exhausted|error)",
       ),
       unless(SHORT_WINDOW),
     ],

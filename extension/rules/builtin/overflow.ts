@@ -72,9 +72,9 @@ export const OVERFLOW_RULES: ShippedRule[] = [
     name: "The context is longer than the model takes (Chinese)",
     match: [
       says(
-        "(?:prompt|上下文|(?:输入|对话)(?:内容|文本)?|提示词) ?(?:长度)?(?:超长|过长|太长|超限)",
+        "(?:prompt|上下文|(?:输入|对话)(?:内容|文本)?|提示词) ?(?:长度)?(?:超长|过长|太长|超限|超出限制)",
         "(?:上下文|输入|prompt) ?长度.{0,12}超[过出]",
-        "超[过出].{0,12}上下文",
+        "(?:超[过出].{0,12}|压缩)上下文",
         "(?<!max_)tokens? ?(?:数量?|总数)?超[过出]了?模型",
       ),
       unless(SHORT_WINDOW),
