@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import type { Command } from "commander";
 import { pathsIn } from "../../extension/config/paths.ts";
+import { keepHeapSmall } from "../ingest/small-heap.ts";
 import type { ServerOptions } from "../server/server.ts";
-import { keepHeapSmall } from "../server/small-heap.ts";
 import { namedStore } from "../store/open.ts";
 import { notice, print } from "../terminal/output.ts";
 import { type GlobalOptions, wholeNumber, withSyncOption } from "./options.ts";

@@ -56,7 +56,7 @@ export class ClickHouseStore implements Store {
   static async open(connection: Connection): Promise<ClickHouseStore> {
     const { server, database, replicated } = connection;
     const modern =
-      Number.parseInt(String((await server.select("SELECT version() AS version")).rows[0]?.version), 10) >= 21;
+      Number.parseInt(String((await server.select("SELECT version() AS version")).rows[0]?.version), 10) >= 23;
     const applied = await readApplied(server, database);
     // The store remembers its cluster, so a URL that leaves it out cannot read one shard as if it were all.
     const cluster = (applied.version > 0 ? applied.cluster : connection.cluster) || undefined;

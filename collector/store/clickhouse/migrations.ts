@@ -21,14 +21,19 @@ interface Table {
   records?: boolean;
 }
 
+/** A month that gets no rows for a day is merged into one part, where FINAL has no repeats to look for. */
+const MERGE_PAST_MONTHS =
+  "SETTINGS min_age_to_force_merge_seconds = 86400, min_age_to_force_merge_on_partition_only = 1";
+
 function createTable(layout: Layout, { name, columns, orderBy, shardBy, records }: Table): string[] {
   const { database, cluster, replicated } = layout;
   const local = localTable(layout, name);
   const replica = replicated ? [`'/clickhouse/tables/{shard}/${database}/${local}'`, "'{replica}'"] : [];
   const engine = `${replicated ? "Replicated" : ""}ReplacingMergeTree(${[...replica, ...(records ? ["version"] : [])]})`;
   const partition = records ? "PARTITION BY substring(started_at, 1, 7)" : "";
+  const settings = records && layout.modern ? MERGE_PAST_MONTHS : "";
   const statements = [
-    `CREATE TABLE IF NOT EXISTS ${database}.${local} (${columns}) ENGINE = ${engine} ${partition} ORDER BY (${orderBy})`,
+    `CREATE TABLE IF NOT EXISTS ${database}.${local} (${columns}) ENGINE = ${engine} ${partition} ORDER BY (${orderBy}) ${settings}`,
   ];
   // FINAL removes repeats only within a shard, so every copy of a row must go to the same one.
   const distributed = `Distributed('${cluster}', '${database}', '${local}', cityHash64(${shardBy}))`;
