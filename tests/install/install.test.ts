@@ -15,6 +15,8 @@ const env = Object.fromEntries(
     ([name]) => !/^npm_(?:package|lifecycle|config_(?:local_|global_)?prefix)/i.test(name),
   ),
 );
+// Users need no compiler, so any attempt to build a native module must fail here.
+env.NODE_GYP_FORCE_PYTHON = "no-python-is-installed";
 env.PATH = env.PATH.split(delimiter)
   .filter((folder) => !folder.endsWith(".bin"))
   .join(delimiter);
