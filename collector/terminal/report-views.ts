@@ -1,4 +1,5 @@
-import { formatCount, formatLocalTime, oneLine, plural } from "../../extension/common/text.ts";
+import { formatCount } from "../../extension/common/figures.ts";
+import { formatLocalTime, oneLine, plural } from "../../extension/common/text.ts";
 import type { Report, ReportName } from "../reports/catalog.ts";
 import { LABEL_FILTERS } from "../reports/filters.ts";
 import type { Row } from "../store/store.ts";

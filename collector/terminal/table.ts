@@ -1,6 +1,7 @@
 import Table from "cli-table3";
 import stringWidth from "string-width";
-import { formatCount, formatDuration, formatLocalTime, oneLine } from "../../extension/common/text.ts";
+import { formatCount, formatDuration, formatMoney, formatRate } from "../../extension/common/figures.ts";
+import { formatLocalTime, oneLine } from "../../extension/common/text.ts";
 import type { Row, Value } from "../store/store.ts";
 import { paint, terminalWidth } from "./output.ts";
 
@@ -39,9 +40,9 @@ export const FORMATS = {
   text: (value: Value | undefined): string => (value == null ? UNKNOWN : oneLine(String(value))),
   time: (value: Value | undefined): string => (value == null ? UNKNOWN : formatLocalTime(new Date(value))),
   count: known(formatCount),
-  rate: known((rate) => (rate > 0 && rate < 0.0005 ? "<0.1%" : `${(rate * 100).toFixed(1)}%`)),
+  rate: known(formatRate),
   duration: known(formatDuration),
-  money: known((usd) => (usd > 0 && usd < 0.00005 ? "<$0.0001" : `$${usd.toFixed(usd === 0 || usd >= 1 ? 2 : 4)}`)),
+  money: known(formatMoney),
 };
 
 export interface Column {

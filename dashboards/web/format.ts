@@ -1,4 +1,4 @@
-// Figures are spelt as the CLI spells them, so that the two can be compared at a glance.
+import { formatCount, formatDuration, formatMoney, formatRate } from "../../extension/common/figures.ts";
 
 export const UNKNOWN = "–";
 
@@ -7,20 +7,10 @@ const known =
   (value: number | null): string =>
     value === null ? UNKNOWN : format(value);
 
-export const count = known((value) => value.toLocaleString("en-US"));
-export const rate = known((value) => (value > 0 && value < 0.0005 ? "<0.1%" : `${(value * 100).toFixed(1)}%`));
-export const money = known((usd) =>
-  usd > 0 && usd < 0.00005 ? "<$0.0001" : `$${usd.toFixed(usd === 0 || usd >= 1 ? 2 : 4)}`,
-);
-
-export const duration = known((ms) => {
-  const [seconds, minutes] = [Math.round(ms / 1000), Math.round(Math.round(ms / 1000) / 60)];
-  if (ms < 999.5) return `${Math.round(ms)} ms`;
-  if (ms < 59_950) return `${(ms / 1000).toFixed(1)} s`;
-  return seconds < 3600
-    ? `${Math.floor(seconds / 60)} min ${seconds % 60} s`
-    : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
-});
+export const count = known(formatCount);
+export const rate = known(formatRate);
+export const money = known(formatMoney);
+export const duration = known(formatDuration);
 
 export const plural = (value: number, noun: string): string => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 

@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
+import { formatCount } from "./figures.ts";
 
 /** Makes outside text safe for a terminal: no escape sequences, control characters or direction overrides. */
 export function printable(text: string): string {
@@ -17,20 +18,6 @@ export function clip(text: string, maxLength: number): string {
 
 export function plural(count: number, noun: string, nouns = `${noun}s`): string {
   return `${formatCount(count)} ${count === 1 ? noun : nouns}`;
-}
-
-/** Not `toLocaleString`: its first call loads locale data, which costs a short run 20 ms. */
-export function formatCount(count: number): string {
-  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
-}
-
-export function formatDuration(ms: number): string {
-  if (ms < 999.5) return `${Math.round(ms)} ms`;
-  if (ms < 59_950) return `${(ms / 1000).toFixed(1)} s`;
-  const seconds = Math.round(ms / 1000);
-  if (seconds < 3600) return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
-  const minutes = Math.round(seconds / 60);
-  return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
 /** `YYYY-MM-DD HH:MM` in the user's time zone. */

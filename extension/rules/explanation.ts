@@ -1,4 +1,5 @@
-import { formatDuration, oneLine } from "../common/text.ts";
+import { formatDuration } from "../common/figures.ts";
+import { oneLine } from "../common/text.ts";
 import type { Decision, PiAction, Ruling } from "./decide.ts";
 import { describeTimeout, type Evaluation } from "./match.ts";
 

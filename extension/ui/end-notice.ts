@@ -1,4 +1,5 @@
-import { formatDuration, formatLocalTime, oneLine, plural } from "../common/text.ts";
+import { formatDuration } from "../common/figures.ts";
+import { formatLocalTime, oneLine, plural } from "../common/text.ts";
 import type { Settings } from "../config/settings.ts";
 import type { JudgedError } from "../live/live-task.ts";
 import { nextCheck } from "../recording/classify.ts";

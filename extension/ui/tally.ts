@@ -1,4 +1,5 @@
-import { formatDuration, plural } from "../common/text.ts";
+import { formatDuration } from "../common/figures.ts";
+import { plural } from "../common/text.ts";
 import type { Task } from "../recording/records.ts";
 
 const SUMMED = ["attempts", "failed_attempts", "retries", "marker_retries", "native_retries", "lost_ms"] as const;

@@ -2,6 +2,7 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseFilters } from "../../collector/reports/time.ts";
 import { parseAddress } from "../../collector/store/clickhouse/address.ts";
+import { formatMoney } from "../../extension/common/figures.ts";
 import { readLines } from "../../extension/common/files.ts";
 import { destinationFrom } from "../../extension/export/destination.ts";
 import { enforceCap, Journal } from "../../extension/spans/journal.ts";
@@ -92,4 +93,14 @@ test("a ClickHouse URL's password is in neither its name nor any complaint about
   for (const password of ["hunter/two", "hunter#two", "12?hunter", "hunter%two", "12/hunter"]) {
     expect(() => parseAddress(`clickhouse://kim:${password}@host/db`)).toThrow(/^(?!.*hunter).*percent-encoded/);
   }
+});
+
+test.each([
+  [0, "$0.00"],
+  [0.00004, "<$0.0001"],
+  [0.01234, "$0.0123"],
+  [999.999, "$1,000.00"],
+  [25891.5, "$25,891.50"],
+])("%s dollars are shown as %s", (usd, shown) => {
+  expect(formatMoney(usd)).toBe(shown);
 });
