@@ -6,8 +6,11 @@ import { packagePath } from "../../collector/package.ts";
 
 /** In each part, a folder may import only those that stand before it. */
 const LAYERS = {
-  core: ["common", "errors", "rules", "policy", "recording", "config", "spans", "journal", "export", "library"],
-  extension: ["load-bundle.ts", "export", "recording", "ui", "recovery", "live", "index.ts", "entry.ts"],
+  core: [
+    ...["common", "errors", "rules", "limits", "fixes", "policy"],
+    ...["recording", "config", "spans", "journal", "export", "library"],
+  ],
+  extension: ["load-bundle.ts", "export", "recording", "ui", "fixes", "recovery", "live", "index.ts", "entry.ts"],
   collector: [
     ...["package.ts", "usage-error.ts", "pi", "store", "ingest", "analysis", "reports", "rule-loop"],
     ...["terminal", "export-store.ts", "doctor", "demo", "server", "commands", "cli.ts", "bin.ts"],
