@@ -6,11 +6,18 @@ import { withLock } from "../../core/common/lock.ts";
 import { shellWord } from "../../core/common/shell.ts";
 import { plural, printable } from "../../core/common/text.ts";
 import { describeRecovery } from "../../core/config/describe-recovery.ts";
+import { durationText } from "../../core/config/durations.ts";
 import { EditableFile } from "../../core/config/editable-file.ts";
 import { SETTINGS_FILE } from "../../core/config/formats.ts";
 import { loadConfig } from "../../core/config/load.ts";
 import { type Paths, pathsIn } from "../../core/config/paths.ts";
-import { RECOMMENDED, RECOVERY_OFF, type RecoverySettings } from "../../core/config/settings.ts";
+import {
+  RECOMMENDED,
+  RECOVERY_OFF,
+  type RecoverySettings,
+  type SettingsFile,
+  settingText,
+} from "../../core/config/settings.ts";
 import { describeOffer, fallbackOffers, nameOf } from "../../core/policy/fallback-offers.ts";
 import { type GoodReplies, PI_IDLE_TIMEOUT_MS, proposeIdleTimeoutMs } from "../../core/policy/idle-timeout.ts";
 import { maxRetries } from "../../core/policy/pi-retry-settings.ts";
@@ -28,10 +35,13 @@ const NAMES = Object.keys(RECOVERY_OFF) as (keyof RecoverySettings)[];
 const SILENCES_OF_MS = 30 * 86_400_000;
 
 /** Returns the recovery settings that the file then holds. An undefined value is taken out of it. */
-function save(paths: Paths, changes: [name: string, value: unknown][]): Promise<RecoverySettings> {
+function save(
+  paths: Paths,
+  changes: (saved: SettingsFile) => [name: string, value: unknown][],
+): Promise<RecoverySettings> {
   return withLock(paths.settings, () => {
     const file = new EditableFile(paths.settings, SETTINGS_FILE, "{}\n");
-    for (const [name, value] of changes) file.set([name], value);
+    for (const [name, value] of changes(file.value)) file.set([name], value);
     file.save();
     return Object.fromEntries(NAMES.map((name) => [name, file.value[name] ?? RECOVERY_OFF[name]])) as RecoverySettings;
   });
@@ -66,10 +76,7 @@ async function idleTimeoutProposal(paths: Paths, { db }: Options): Promise<(Good
 }
 
 async function turnOff(paths: Paths, { json }: Options): Promise<void> {
-  const saved = await save(
-    paths,
-    NAMES.map((name) => [name, undefined]),
-  );
+  const saved = await save(paths, () => NAMES.map((name) => [name, undefined]));
   print(
     json
       ? toJson({ file: paths.settings, settings: saved })
@@ -86,7 +93,12 @@ async function turnOn(paths: Paths, options: Options): Promise<void> {
   let fallbackModels = options.fallback === undefined ? undefined : namedFallbacks(options.fallback, models?.available);
   if (mayAsk) fallbackModels ??= await askForFallbacks(offers, models?.available ?? []);
 
-  const saved = await save(paths, Object.entries({ ...RECOMMENDED, ...(fallbackModels && { fallbackModels }) }));
+  const saved = await save(paths, (before) =>
+    Object.entries({ ...RECOMMENDED, ...(fallbackModels && { fallbackModels }) }).filter(
+      // A budget that the user has chosen is not ours to raise.
+      ([name]) => name !== "recoveryBudgetUsd" || !(name in before),
+    ),
+  );
   const idle = await idleTimeoutProposal(paths, options).catch((error) => {
     notice(`No idle timeout is proposed, as the store could not be read: ${messageOf(error)}`);
     return undefined;
@@ -94,8 +106,8 @@ async function turnOn(paths: Paths, options: Options): Promise<void> {
   const lines = [
     `Recovery is on, from pi's next error. Saved in ${paths.settings}:`,
     ...describeRecovery(saved).map(([name, meaning]) => {
-      const value = name === "fallbackModels" ? "" : String(saved[name]);
-      return `  ${name.padEnd(16)}${value.padEnd(10)}${meaning}`;
+      const value = name === "fallbackModels" ? "" : settingText(name, saved[name]);
+      return `  ${name.padEnd(19)}${value.padEnd(7)}${meaning}`;
     }),
   ];
   if (saved.fallbackModels.length === 0 && offers.length > 0 && !mayAsk) {
@@ -105,7 +117,9 @@ async function turnOn(paths: Paths, options: Options): Promise<void> {
   }
   if (idle) {
     const evidence = `None of your last ${plural(idle.replies, "good reply", "good replies")} was silent for more than ${formatDuration(idle.longestSilentMs ?? 0)}.`;
-    lines.push(`${evidence} To have pi end a stalled request sooner: pi-retrace set httpIdleTimeoutMs ${idle.ms}`);
+    lines.push(
+      `${evidence} To have pi end a stalled request sooner: pi-retrace set httpIdleTimeoutMs ${durationText(idle.ms)}`,
+    );
   }
   lines.push(`To undo: ${options.insidePi ? "/retries" : "pi-retrace"} auto off`);
   const json = {

@@ -71,7 +71,7 @@ export function configReader(paths: Paths, env: NodeJS.ProcessEnv = process.env)
 
     const ruleFile = files[0].value ?? { version: 1, customRules: [], effectiveRules: [] };
     const { rules = [], ...chosen } = files[2].value ?? {};
-    const settings = { ...defaultSettings(env), ...chosen, ...environment.chosen };
+    const settings = { ...defaultSettings(env), ...environment.defaults, ...chosen, ...environment.chosen };
     const sources = {
       shipped: settings.builtinRules ? shippedRules() : [],
       overlay: files[1].value?.rules ?? [],

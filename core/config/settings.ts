@@ -1,16 +1,42 @@
 import * as v from "valibot";
-import { faultsOf, formatFault } from "../common/faults.ts";
-import { DAY_MS } from "../common/time.ts";
+import { formatFault } from "../common/faults.ts";
+import { oneLine } from "../common/text.ts";
+import { DAY_MS, HOUR_MS } from "../common/time.ts";
 import { ruleListSchema } from "../rules/schema.ts";
+import { durationText, parseDuration } from "./durations.ts";
 
 const MAX_FALLBACK_MODELS = 20;
 
-function millisecondsUpTo(mostMs: number) {
-  const expected = `a whole number of milliseconds from 0 to ${mostMs}, such as 30000`;
-  return v.pipe(v.number(expected), v.integer(expected), v.minValue(0, expected), v.maxValue(mostMs, expected));
+/** A duration in text, or a number of milliseconds. Either comes out as milliseconds. */
+export function durationUpTo(mostMs: number): v.GenericSchema<string | number, number> {
+  const expected = `a duration up to ${durationText(mostMs)}, such as 90s, 45m or 6h, or a whole number of milliseconds`;
+  const ms = v.pipe(v.number(expected), v.integer(expected), v.minValue(0, expected), v.maxValue(mostMs, expected));
+  const text = v.pipe(
+    v.string(),
+    v.transform((typed) => parseDuration(typed) ?? -1),
+    ms,
+  );
+  return v.union([ms, text], expected);
 }
 
-const milliseconds = millisecondsUpTo(DAY_MS);
+/** A limit that can be lifted, which lets a variable take back what the file says. */
+function orNone<Input>(limit: v.GenericSchema<Input, number>, expected: string) {
+  return v.pipe(
+    v.union([v.literal("none"), v.null(), limit], `${expected}, or none`),
+    v.transform((value) => (typeof value === "number" ? value : undefined)),
+  );
+}
+
+const duration = durationUpTo(DAY_MS);
+// Some caps are weekly.
+const longDuration = durationUpTo(7 * DAY_MS);
+const DOLLARS = "an amount of US dollars, such as 10 or 2.50";
+const budget = orNone(v.pipe(v.number(DOLLARS), v.finite(DOLLARS), v.minValue(0, DOLLARS)), DOLLARS);
+const COMMAND = 'a program and its arguments as a list, such as ["notify-send", "pi"]';
+const command = v.pipe(
+  v.array(v.string("text in quotes"), COMMAND),
+  v.check((words) => words[0]?.trim() !== "" && !words.some((word) => word.includes("\0")), COMMAND),
+);
 const flag = v.boolean("true or false");
 const label = v.pipe(
   v.string("text in quotes"),
@@ -26,25 +52,31 @@ const models = v.pipe(
 const PLAIN_SETTINGS = {
   mode: v.picklist(["enforce", "observe"], "enforce or observe"),
   builtinRules: flag,
-  maxWaitMs: milliseconds,
-  recoverForMs: milliseconds,
-  // Some caps are weekly.
-  waitForResetMs: millisecondsUpTo(7 * DAY_MS),
+  maxWaitMs: duration,
+  recoverForMs: duration,
+  waitForResetMs: longDuration,
   fallbackModels: models,
   shareWaits: flag,
+  fixRequests: flag,
+  recoveryBudgetUsd: budget,
+  deadlineMs: orNone(longDuration, "a duration such as 45m"),
+  notify: flag,
+  notifyCommand: command,
   exportErrorText: flag,
-  exitFlushMs: milliseconds,
+  exitFlushMs: duration,
   project: label,
   team: label,
 };
-type SettingName = keyof typeof PLAIN_SETTINGS;
+export type SettingName = keyof typeof PLAIN_SETTINGS;
 export const SETTING_NAMES = Object.keys(PLAIN_SETTINGS) as SettingName[];
+/** A program to run comes only from the user's own file, since a project's tooling can set variables. */
+export const SETTINGS_WITH_VARIABLES = SETTING_NAMES.filter((name) => name !== "notifyCommand");
 
 export const settingsFileSchema = v.partial(v.object({ ...PLAIN_SETTINGS, rules: ruleListSchema }));
 export type SettingsFile = v.InferOutput<typeof settingsFileSchema>;
 
 type Chosen = Omit<SettingsFile, "rules">;
-export type Settings = Required<Omit<Chosen, "project" | "team">> & Chosen;
+export type Settings = Required<Omit<Chosen, "project" | "team" | "recoveryBudgetUsd" | "deadlineMs">> & Chosen;
 
 const FLAG_WORDS = new Map([
   ...["true", "1", "yes", "on"].map((word) => [word, true] as const),
@@ -58,8 +90,16 @@ export function fromText(name: string, value: unknown): unknown {
   const word = value.trim().toLowerCase();
   if (schema === flag) return FLAG_WORDS.get(word) ?? value;
   if (schema === models) return word === "none" ? [] : value.split(",").flatMap((model) => model.trim() || []);
-  if (schema.type === "number") return /^\d+$/.test(word) ? Number(word) : value;
-  return schema === label ? value : word;
+  if (schema === budget && /^\$?\d*\.?\d+$/.test(word)) return Number(word.replace("$", ""));
+  return schema === label || schema === command ? value : word;
+}
+
+/** A value of ours or of pi's as `pi-retrace set` takes it: a time as a duration, and models with commas between them. */
+export function settingText(name: string, value: unknown): string {
+  if (value === undefined || (Array.isArray(value) && value.length === 0)) return "none";
+  if (typeof value === "number" && name.endsWith("Ms")) return durationText(value);
+  if (name === "fallbackModels" && Array.isArray(value)) return value.join(",");
+  return typeof value === "string" ? value : JSON.stringify(value);
 }
 
 export function variableFor(name: string): string {
@@ -69,37 +109,62 @@ export function variableFor(name: string): string {
 /** True stands for the recommended recovery settings, and false for none. A setting's own variable beats it. */
 export const AUTO_VARIABLE = "PI_RETRACE_AUTO";
 
-export function settingsFromEnvironment(env: NodeJS.ProcessEnv): { chosen: Chosen; faults: string[] } {
+interface Environment {
+  /** What overrides the file. */
+  chosen: Chosen;
+  /** What the file overrides: `auto` must not raise a budget that the user has set. */
+  defaults: Chosen;
+  faults: string[];
+}
+
+export function settingsFromEnvironment(env: NodeJS.ProcessEnv): Environment {
   const faults: string[] = [];
-  function read(variable: string, like: SettingName): unknown {
+  function read(variable: string, like: SettingName): { value: unknown } | undefined {
     if (!env[variable]) return undefined;
     const result = v.safeParse(PLAIN_SETTINGS[like], fromText(like, env[variable]));
-    if (result.success) return result.output;
-    const [fault] = faultsOf(result.issues);
-    if (fault) faults.push(formatFault({ ...fault, path: [variable] }));
+    if (result.success) return { value: result.output };
+    faults.push(formatFault({ path: [variable], problem: unexpected(env[variable], result.issues[0].message) }));
     return undefined;
   }
 
   const auto = read(AUTO_VARIABLE, "shareWaits");
-  const chosen: Record<string, unknown> = auto === undefined ? {} : { ...(auto ? RECOMMENDED : RECOVERY_OFF) };
-  for (const name of SETTING_NAMES) {
-    const value = read(variableFor(name), name);
-    if (value !== undefined) chosen[name] = value;
+  const { recoveryBudgetUsd, ...switches } = auto?.value ? RECOMMENDED : RECOVERY_OFF;
+  const chosen: Record<string, unknown> = auto ? switches : {};
+  for (const name of SETTINGS_WITH_VARIABLES) {
+    const given = read(variableFor(name), name);
+    if (given) chosen[name] = given.value;
   }
-  return { chosen, faults };
+  if (env[variableFor("notifyCommand")]) {
+    faults.push(`${variableFor("notifyCommand")} has no effect; put notifyCommand in retrace.json`);
+  }
+  return { chosen, defaults: auto?.value ? { recoveryBudgetUsd } : {}, faults };
 }
 
-export type RecoverySettings = Pick<Settings, "recoverForMs" | "waitForResetMs" | "fallbackModels" | "shareWaits">;
+const unexpected = (text: string, expected: string): string =>
+  `is ${oneLine(JSON.stringify(text), 60)}; expected ${expected}`;
+
+export type RecoverySettings = Pick<
+  Settings,
+  "recoverForMs" | "waitForResetMs" | "fallbackModels" | "shareWaits" | "fixRequests" | "recoveryBudgetUsd"
+>;
 
 export const RECOVERY_OFF: RecoverySettings = {
   recoverForMs: 0,
   waitForResetMs: 0,
   fallbackModels: [],
   shareWaits: false,
+  fixRequests: false,
+  recoveryBudgetUsd: undefined,
 };
 
 /** What `auto` turns on: an hour for an outage, and long enough for a five-hour cap. Fallbacks are the user's choice. */
-export const RECOMMENDED = { recoverForMs: 3_600_000, waitForResetMs: 6 * 3_600_000, shareWaits: true } as const;
+export const RECOMMENDED = {
+  recoverForMs: HOUR_MS,
+  waitForResetMs: 6 * HOUR_MS,
+  shareWaits: true,
+  fixRequests: true,
+  recoveryBudgetUsd: 10,
+} as const;
 
 export function defaultSettings(env: NodeJS.ProcessEnv): Settings {
   const inCi = Boolean(env.CI) && FLAG_WORDS.get(env.CI?.toLowerCase() ?? "") !== false;
@@ -108,6 +173,8 @@ export function defaultSettings(env: NodeJS.ProcessEnv): Settings {
     builtinRules: true,
     maxWaitMs: 120_000,
     ...RECOVERY_OFF,
+    notify: true,
+    notifyCommand: [],
     exportErrorText: false,
     exitFlushMs: inCi ? 10_000 : 1000,
   };

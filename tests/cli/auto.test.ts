@@ -5,7 +5,13 @@ import { piMachine } from "../support/machine.ts";
 import { until, write } from "../support/process.ts";
 import { EMPTY_BALANCE, FALLBACK, outage, recoveryMachine } from "../support/recovery.ts";
 
-const RECOMMENDED = { recoverForMs: 3_600_000, waitForResetMs: 21_600_000, shareWaits: true };
+const RECOMMENDED = {
+  recoverForMs: 3_600_000,
+  waitForResetMs: 21_600_000,
+  shareWaits: true,
+  fixRequests: true,
+  recoveryBudgetUsd: 10,
+};
 const saved = ({ paths }) => JSON.parse(readFileSync(paths.settings, "utf8"));
 
 test("auto saves the recommended values, chooses no fallback, and prints a command that does", async () => {
@@ -49,13 +55,13 @@ test("auto proposes an idle timeout once it has seen fifty good replies", async 
   const m = await piMachine(Array(49).fill({ command: "true" }));
   expect((await m.json(["auto"])).idle_timeout_ms).toBeNull();
   await m.print();
-  expect((await m.cli(["auto"])).stdout).toMatch(/last 50 good replies.*: pi-retrace set httpIdleTimeoutMs 60000/);
+  expect((await m.cli(["auto"])).stdout).toMatch(/last 50 good replies.*: pi-retrace set httpIdleTimeoutMs 1m/);
 });
 
 test("/retries auto offers fallbacks, takes effect without a restart, and is undone by off", async () => {
   const m = await piMachine([...outage(4), {}, ...outage(4)]);
   const pi = m.start();
-  expect(await pi.command("/retries auto")).toContain("keeps trying through an outage for 1 h");
+  expect(await pi.command("/retries auto")).toContain("keeps trying through an outage for 1h");
   expect(saved(m)).toEqual(RECOMMENDED);
 
   const { id, options } = await until(() => pi.of("extension_ui_request").find(({ method }) => method === "select"));

@@ -8,7 +8,7 @@ test("a setting of ours is saved beside the user's comments, however its name is
   const m = machine();
   write(m.paths.settings, '\uFEFF{\r\n  // Mine.\r\n  "recoverForMs": 1\r\n}\r\n');
   expect((await m.cli(["set", "recover-for-ms", "120000"])).stdout).toMatch(
-    /^Set recoverForMs to 120000 in .* It was 1\./,
+    /^Set recoverForMs to 2m in .* It was 1ms\./,
   );
   expect(readFileSync(m.paths.settings, "utf8")).toBe('\uFEFF{\r\n  // Mine.\r\n  "recoverForMs": 120000\r\n}\r\n');
 });
@@ -25,7 +25,7 @@ test("a setting of pi's goes into pi's file, and leaves the others there", async
 });
 
 test.each([
-  [["recoverForMs", "2m"], 'recoverForMs cannot be "2m"; expected a whole number of milliseconds'],
+  [["recoverForMs", "soon"], 'recoverForMs cannot be "soon"; expected a duration up to 1d'],
   [["retry.maxRetries", "many"], 'retry.maxRetries cannot be "many"; expected a whole number'],
   [["fallbackModels", "glm"], "expected a model as provider/model"],
   [["constructor", "1"], 'There is no setting "constructor"; expected one of mode,'],

@@ -10,7 +10,7 @@ import { renderMetrics } from "../../collector/server/metrics.ts";
 import { SqliteStore } from "../../collector/store/sqlite/sqlite-store.ts";
 import { RULE_FILE, SETTINGS_FILE } from "../../core/config/formats.ts";
 import { parseConfig } from "../../core/config/json-file.ts";
-import { SETTING_NAMES, variableFor } from "../../core/config/settings.ts";
+import { SETTING_NAMES, SETTINGS_WITH_VARIABLES, variableFor } from "../../core/config/settings.ts";
 import { OVERFLOW_MARKER, RETRY_MARKER, STOP_MARKER } from "../../core/errors/markers.ts";
 import { ruleSchema } from "../../core/rules/schema.ts";
 import { scratchFolder } from "../support/machine.ts";
@@ -21,7 +21,7 @@ const absentFrom = (text, names) => names.filter((name) => !text.includes(`\`${n
 const newStore = () => SqliteStore.open(`${scratchFolder()}/retrace.db`);
 
 test.each([
-  ["settings", [...SETTING_NAMES, ...SETTING_NAMES.map(variableFor)]],
+  ["settings", [...SETTING_NAMES, ...SETTINGS_WITH_VARIABLES.map(variableFor)]],
   ["rules", [...Object.keys(ruleSchema.entries), ...[RETRY_MARKER, STOP_MARKER, OVERFLOW_MARKER].map((m) => m.trim())]],
   ["reports", REPORT_NAMES],
   ["dashboard", api({}).routes.map(({ path }) => `/api${path}`)],

@@ -11,7 +11,11 @@ test.each([
 ])("schemas/%s.schema.json says what the validator does", async (name, title, schema) => {
   const description =
     'Some checks, such as those on patterns, are beyond a schema; "pi-retrace rules check" makes them all.';
-  const { $schema, ...rest } = toJsonSchema(schema, { errorMode: "ignore", definitions: { rule: ruleSchema } });
+  const { $schema, ...rest } = toJsonSchema(schema, {
+    errorMode: "ignore",
+    typeMode: "input",
+    definitions: { rule: ruleSchema },
+  });
   const text = `${JSON.stringify({ $schema, title, description, ...rest }, null, 2)}\n`;
   await expect(text).toMatchFileSnapshot(packagePath(`schemas/${name}.schema.json`));
 });

@@ -86,9 +86,9 @@ test("settings may be typed loosely, and the environment overrides them", () => 
 });
 
 test.each([
-  ['{"maxWaitMs": "5,000"}', {}, /maxWaitMs is "5,000"; expected a whole number/],
+  ['{"maxWaitMs": "5,000"}', {}, /maxWaitMs is "5,000"; expected a duration/],
   ['{"maxwaitms": 5}', {}, /maxwaitms is no setting.*write maxWaitMs/],
-  ["{}", { PI_RETRACE_MAX_WAIT_MS: "5s" }, /^PI_RETRACE_MAX_WAIT_MS is "5s"/],
+  ["{}", { PI_RETRACE_MAX_WAIT_MS: "5 ages" }, /^PI_RETRACE_MAX_WAIT_MS is "5 ages"/],
 ])("settings %s with %j are not misread in silence", (text, env, fault) => {
   expect(load("settings", text, env)).toMatchObject({
     faults: [expect.stringMatching(fault)],

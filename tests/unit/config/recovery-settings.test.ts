@@ -33,7 +33,7 @@ test.each([
 
 test.each([
   [{ fallbackModels: ["sonnet"] }, {}, /fallbackModels\[0\].*"sonnet".*provider\/model/],
-  [{}, { PI_RETRACE_RECOVER_FOR_MS: "10m" }, /PI_RETRACE_RECOVER_FOR_MS.*"10m".*whole number of milliseconds/],
+  [{}, { PI_RETRACE_RECOVER_FOR_MS: "2d" }, /PI_RETRACE_RECOVER_FOR_MS.*"2d".*a duration up to 1d/],
   [{}, { PI_RETRACE_AUTO: "maybe" }, /PI_RETRACE_AUTO.*"maybe".*true or false/],
 ])("%j with %j leaves recovery off, and names the fault", (file, env, fault) => {
   expect(configWith(file, env)).toEqual({ values: [0, 0, [], false], faults: [expect.stringMatching(fault)] });
