@@ -4,7 +4,7 @@ import { tryParseJson, unlessMissing } from "../common/errors.ts";
 import { OWNER_ONLY, readLines, replaceFile } from "../common/files.ts";
 import { isFinished, type Segment, sentOffset } from "../journal/segments.ts";
 import { MalformedRequest, readJsonRequest } from "../spans/otlp-json.ts";
-import type { Outgoing } from "../spans/tracer.ts";
+import { type Outgoing, withoutLocalFields } from "../spans/tracer.ts";
 
 /** A place in a segment that its cursor can move to. */
 export interface Mark {
@@ -22,7 +22,7 @@ export interface Batch {
 function spansIn(line: string | undefined): Outgoing[] {
   const spans: Outgoing[] = [];
   try {
-    readJsonRequest(tryParseJson(line ?? ""), (span, resource) => spans.push({ span, resource }));
+    readJsonRequest(tryParseJson(line ?? ""), (span, resource) => spans.push(withoutLocalFields({ span, resource })));
   } catch (error) {
     // The store counts and reports torn lines when it passes them.
     if (!(error instanceof MalformedRequest)) throw error;

@@ -44,6 +44,8 @@ interface Options {
   default?: string | number;
   /** Stored, but no column of the public views. */
   private?: true;
+  /** It means something only on the machine that ran pi, and never leaves that machine. */
+  local?: true;
   /** Earlier releases wrote it without fitting it, so a value out of range is fitted on arrival and not refused. */
   lenient?: true;
 }

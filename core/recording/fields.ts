@@ -5,6 +5,8 @@ import { integer, longText, number, text, time } from "./field-types.ts";
 const required = { required: true } as const;
 const orZero = { default: 0 } as const;
 const format2 = { since: 2 } as const;
+const format3 = { since: 3 } as const;
+const local = { ...format3, local: true } as const;
 
 // biome-ignore format: one field to a line
 export const LABEL_FIELDS = {
@@ -35,7 +37,7 @@ export const TASK_FIELDS = {
   task_id: text("retrace.task.id", "Several tasks can share a trace", required),
   outcome: text("retrace.task.outcome", "See below", required),
   no_answer: text("retrace.task.no_answer", "`empty` or `truncated`, if pi saw no error and the last reply is no answer", format2),
-  rescued_by: text("retrace.task.rescued_by", "Of a `recovered` task, the first of these that it needed: `fallback`, `recovery`, `marker`, `extension`, `pi`", format2),
+  rescued_by: text("retrace.task.rescued_by", "Of a `recovered` task, the first of these that it needed: `fallback`, `fix`, `recovery`, `marker`, `extension`, `pi`", format2),
   waiting_until: time("retrace.task.waiting_until", "Of an `unfinished` task, the end of the wait that it was last seen in", format2),
   calls: integer("retrace.task.calls", "", orZero),
   attempts: integer("retrace.task.attempts", "0 if pi stopped before it sent a request", orZero),
@@ -58,6 +60,18 @@ export const TASK_FIELDS = {
   cancel_requested_at: time("retrace.task.cancel_requested_at", "When the stop was asked for. During pi's own backoff, it is the same as the next column"),
   cancel_confirmed_at: time("retrace.task.cancel_confirmed_at", "When pi had stopped"),
   tools_interrupted: text("retrace.task.tools_interrupted", "The tools that were running then, with commas between. Whatever they had changed stays changed"),
+  parent_task_id: text("retrace.task.parent_id", "The task whose tool started this pi. See [children](#children)", format3),
+  root_task_id: text("retrace.task.root_id", "The task at the top of that chain. NULL if it has no parent", format3),
+  recovery_cost_usd: number("retrace.task.recovery_cost_usd", "What it spent on models that recovery chose and on failed attempts that recovery sent, estimates included", format3),
+  cut_off_calls: integer("retrace.task.cut_off_calls", "Tool calls that pi did not run, because the output limit cut their reply off", format3),
+  cut_off_cost_usd: number("retrace.task.cut_off_cost_usd", "What those replies cost. It is part of `wasted_cost_usd`", format3),
+  waiting_for: text("retrace.task.waiting_for", "The `reason` of the error that it waits on until `waiting_until`", format3),
+  alive_until: time("retrace.task.alive_until", "A waiting pi keeps moving this forward. Once it has passed, pi is [no longer waiting](#unfinished-tasks)", format3),
+  retry_at: time("retrace.task.retry_at", "If a signal or the deadline kept it from waiting, when that wait would have ended", format3),
+  settings: longText("retrace.task.settings", "The sender's recovery settings and pi's retry settings, as JSON", format3),
+  process_id: integer("retrace.task.process_id", "Of the pi that ran it. Never exported", local),
+  folder: longText("retrace.task.folder", "Where pi ran. Never exported", local),
+  session_file: longText("retrace.task.session_file", "NULL after `--no-session`. Never exported", local),
 };
 
 const task_started_at = time(
@@ -126,6 +140,14 @@ export const ATTEMPT_FIELDS = {
   cause_fingerprint: text("retrace.cause.fingerprint", "Likewise"),
   cause_provider: text("retrace.cause.provider", "Likewise. The wait is charged to this provider and model", format2),
   cause_model: text("retrace.cause.model", "Likewise", format2),
+  fix: text("retrace.attempt.fix", "With the trigger `fix`, the kind of fix", format3),
+  wait_reason: text("retrace.attempt.wait_reason", "Why the pause before it was taken: `backoff`, `hint`, `reset`, `probe`, `doubt` or `shared`", format3),
+  recovery_cost_usd: number("retrace.attempt.recovery_cost_usd", "Its cost or estimate, if recovery chose its model, or sent it and it failed", format3),
+  response_model: text("retrace.attempt.response_model", "The model that answered, if a gateway chose another than `model`", format3),
+  cut_off_calls: integer("retrace.attempt.cut_off_calls", "Tool calls that pi did not run, because the output limit cut this reply off", format3),
+  limit_window_ms: integer("retrace.limit.window_ms", "The length of the provider's limit window that was closest to full", format3),
+  limit_used: number("retrace.limit.used", "How much of that window was used, from 0 to 1", format3),
+  limit_resets_at: time("retrace.limit.resets_at", "When it resets", format3),
 };
 
 // biome-ignore format: one field to a line
@@ -145,4 +167,5 @@ export const FAILURE_FIELDS = {
   error_class: text("retrace.error.class", "", format2),
   fingerprint: text("retrace.error.fingerprint", "", format2),
   error_text: longText("retrace.error.text", "", format2),
+  blocked_ms: integer("retrace.failure.blocked_ms", "How long a shared wait, or a summary's failed request and the pause after it, held the task up", format3),
 };

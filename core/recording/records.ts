@@ -19,9 +19,12 @@ export const TRIGGERS = [
   "compaction",
   "recovery",
   "fallback",
+  "fix",
   "extension",
 ] as const;
 export type Trigger = (typeof TRIGGERS)[number];
+export const WAIT_REASONS = ["backoff", "hint", "reset", "probe", "doubt", "shared"] as const;
+export type WaitReason = (typeof WAIT_REASONS)[number];
 export type AttemptOutcome = "ok" | "error" | "cancelled" | "resent";
 export type Stage = "request" | "stream" | "decode" | "tool" | "resource" | "compaction" | "setup";
 
@@ -71,6 +74,9 @@ export const COLUMNS = byKind((kind) => [
   ...FIELDS[kind].map(([column]) => column),
   ...(kind === "attempts" ? ["repeats_span_id"] : []),
 ]);
+
+/** The fields that stay on the machine that ran pi. Whatever sends records elsewhere leaves them out. */
+export const LOCAL_FIELDS = FIELDS.tasks.filter(([, field]) => field.local);
 
 const FIELD_OF = byKind((kind) => new Map(FIELDS[kind]));
 

@@ -1,10 +1,11 @@
 // The attribute names that are not fields; those are in core/recording/fields.ts.
 import { ATTEMPT_FIELDS, ERROR_FIELDS, FAILURE_FIELDS, TASK_FIELDS } from "../recording/fields.ts";
-import type { Kind } from "../recording/records.ts";
+import { type Kind, LOCAL_FIELDS } from "../recording/records.ts";
 
 export const SCHEMA_VERSION = 1;
 export const SCHEMA_VERSION_ATTRIBUTE = "retrace.schema_version";
 export const ERROR_TEXT_ATTRIBUTE = ERROR_FIELDS.error_text.attribute;
+export const LOCAL_ATTRIBUTES = LOCAL_FIELDS.map(([, { attribute }]) => attribute);
 
 /** The attribute whose presence says what kind of record a span is. */
 export const KIND_ATTRIBUTES: Record<Kind, string> = {

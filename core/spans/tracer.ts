@@ -18,7 +18,7 @@ import {
   type TracerProviderOptions,
 } from "@opentelemetry/sdk-trace";
 import type { Entry } from "../recording/records.ts";
-import { ERROR_TEXT_ATTRIBUTE } from "./attributes.ts";
+import { ERROR_TEXT_ATTRIBUTE, LOCAL_ATTRIBUTES } from "./attributes.ts";
 import { describeEntry, describeRun, type SpanData } from "./describe.ts";
 
 export type SpanMaker = (data: SpanData) => ReadableSpan;
@@ -88,20 +88,27 @@ export function outgoingMaker(provide?: Provide): (outgoing: Outgoing) => Readab
   };
 }
 
-/** `resource` is that of this process. The record's CI run is added to it. */
-export function toOutgoing(entry: Entry, resource: Attributes): Outgoing {
+/** A record as the journal keeps it. `resource` is that of this process; the record's CI run is added to it. */
+export function toJournalSpan(entry: Entry, resource: Attributes): Outgoing {
   return { span: describeEntry(entry), resource: { ...describeRun(entry.record), ...resource } };
 }
+
+/** A record as it may leave the machine. */
+export const toOutgoing = (entry: Entry, resource: Attributes): Outgoing =>
+  withoutLocalFields(toJournalSpan(entry, resource));
 
 /** One OTLP JSON export request, as a line. */
 export function toJsonLine(spans: ReadableSpan[]): Buffer {
   return Buffer.concat([JsonTraceSerializer.serializeRequest(spans) ?? Buffer.alloc(0), Buffer.from("\n")]);
 }
 
-export function withoutErrorText({ span, resource }: Outgoing): Outgoing {
-  const { [ERROR_TEXT_ATTRIBUTE]: _text, ...attributes } = span.attributes;
+function withoutAttributes({ span, resource }: Outgoing, names: readonly string[]): Outgoing {
+  const attributes = Object.fromEntries(Object.entries(span.attributes).filter(([name]) => !names.includes(name)));
   return { span: { ...span, attributes }, resource };
 }
+
+export const withoutErrorText = (outgoing: Outgoing): Outgoing => withoutAttributes(outgoing, [ERROR_TEXT_ATTRIBUTE]);
+export const withoutLocalFields = (outgoing: Outgoing): Outgoing => withoutAttributes(outgoing, LOCAL_ATTRIBUTES);
 
 /** The trace and span that a CI job or a parent agent has put into TRACEPARENT, if it is valid. */
 export function parseTraceparent(header = ""): SpanContext | undefined {

@@ -9,7 +9,7 @@ import { type Destination, destinationFrom, metricsTargetFrom } from "../../core
 import { Journal } from "../../core/journal/journal.ts";
 import { NO_DESTINATION } from "../../core/journal/segments.ts";
 import type { Entry } from "../../core/recording/records.ts";
-import { outgoingMaker, resourceFromEnvironment, toJsonLine, toOutgoing } from "../../core/spans/tracer.ts";
+import { outgoingMaker, resourceFromEnvironment, toJournalSpan, toJsonLine } from "../../core/spans/tracer.ts";
 import { drainIfDue } from "./drain.ts";
 import { Exporter } from "./exporter.ts";
 
@@ -54,7 +54,7 @@ export class SpanSink {
 
   write(entry: Entry): void {
     this.#resource ??= resourceFromEnvironment().attributes;
-    const line = toJsonLine([this.#makeSpan(toOutgoing(entry, this.#resource))]);
+    const line = toJsonLine([this.#makeSpan(toJournalSpan(entry, this.#resource))]);
     if (!this.#writing(() => this.#journal.append(line))) this.unrecorded++;
     this.#exporter?.measure(entry);
     if (entry.kind === "tasks") this.#synced = this.#synced.then(() => this.#sync());
