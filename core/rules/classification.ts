@@ -1,3 +1,4 @@
+import type { ShippedRule } from "./builtin/vocabulary.ts";
 import type { Rule, Verdict } from "./schema.ts";
 
 export const ERROR_CLASSES = [
@@ -32,6 +33,13 @@ export interface Classification {
   override: boolean;
   /** The signals conflict, so the error gets one retry and no more. */
   retryOnce: boolean;
+  /**
+   * If the task stops here, it does so on a status or on general words, and the error may yet pass by itself.
+   * False for a named cause, a refusal and a user's rule.
+   */
+  doubtful: boolean;
+  /** The period that a cap says it is counted over, such as a day. Infinite if no wait lifts the cap. */
+  capWindowMs: number | null;
   /** The rule that decided. */
   rule: Rule | undefined;
   /** The rule came from one of the user's files, and is obeyed whatever else is known. */
@@ -51,6 +59,16 @@ export interface Classification {
 }
 
 export const EMPTY_REPLY_REASON = "empty-reply";
+
+/** The status alone is proof enough of these. */
+const NEVER_IN_DOUBT: ErrorClass[] = ["refusal", "balance", "overflow"];
+
+/** Whether a stop is `doubtful`, given the shipped rule that decided. It needs only what is stored of an error. */
+export function isDoubtful(rule: ShippedRule | undefined, errorClass: ErrorClass, retryOnce: boolean): boolean {
+  if (!rule) return errorClass === "unknown";
+  if (NEVER_IN_DOUBT.includes(errorClass)) return false;
+  return rule.verdict === "retryable" ? retryOnce : rule.rank === "clue";
+}
 
 const CLASS_OF_REASON = new Map<string | null, ErrorClass>([
   ["rate-limit", "throttle"],

@@ -2,7 +2,8 @@ import { EMPTY_REPLY_TEXT } from "../errors/markers.ts";
 import type { ProviderError } from "../errors/provider-error.ts";
 import { isShipped } from "./builtin/index.ts";
 import type { ShippedRule } from "./builtin/vocabulary.ts";
-import { type Classification, classOfVerdict, EMPTY_REPLY_REASON } from "./classification.ts";
+import { capWindowMs } from "./cap-window.ts";
+import { type Classification, classOfVerdict, EMPTY_REPLY_REASON, isDoubtful } from "./classification.ts";
 import { matchRule, subjectOf } from "./conditions.ts";
 import { type Rule, reasonOf, SOURCES } from "./schema.ts";
 import { gatherSignals, isFirm, type Signal } from "./signals.ts";
@@ -22,6 +23,8 @@ function unclassified({ hintMs, reset }: ProviderError): Classification {
     verdict: null,
     override: false,
     retryOnce: false,
+    doubtful: false,
+    capWindowMs: null,
     rule: undefined,
     byUser: false,
     hintMs,
@@ -61,14 +64,18 @@ function byShippedRules(balance: Balance, error: ProviderError): Classification 
   const stops = rule.verdict !== "retryable" && rule.verdict !== "overflow";
   const verdicts = { proved: rule.verdict, likely: stops ? null : rule.verdict, disputed: "retryable" } as const;
   const deciding = isFirm(agreeing[0]) ? agreeing.filter(isFirm) : agreeing;
+  const { errorClass } = naming[0].rule;
+  const retryOnce = standing === "disputed";
   return {
     ...unclassified(error),
     ...(agreeing.some((signal) => signal.rule.ignoresHint) && NO_RESET),
-    errorClass: naming[0].rule.errorClass,
+    errorClass,
     reason: rule.reason,
     verdict: verdicts[standing],
     override: agreeing.some((signal) => signal.rule.override),
-    retryOnce: standing === "disputed",
+    retryOnce,
+    doubtful: isDoubtful(rule, errorClass, retryOnce),
+    capWindowMs: capWindowMs(rule, error),
     rule,
     confidence: CONFIDENCE[standing],
     because: becauseOf(balance, error),
@@ -86,7 +93,7 @@ export function classify(error: ProviderError, rules: readonly Rule[]): Classifi
   }
   const subject = subjectOf(error);
   const balance = weigh(gatherSignals(rules.filter(isShipped), subject), error);
-  const shipped = balance ? byShippedRules(balance, error) : unclassified(error);
+  const shipped = balance ? byShippedRules(balance, error) : { ...unclassified(error), doubtful: true };
   // pi shows only the status and headers of a request that it resends by itself. That is labelled, and never judged.
   if (!error.text.trim()) return { ...shipped, verdict: null, retryOnce: false, rule: undefined, matched: [] };
 

@@ -1,9 +1,11 @@
 import { endOf } from "../common/time.ts";
+import { errorContent } from "../errors/error-content.ts";
 import { shippedRule } from "./builtin/index.ts";
-import { type Classification, classOfVerdict, ERROR_CLASSES } from "./classification.ts";
+import { capWindowMs } from "./cap-window.ts";
+import { type Classification, classOfVerdict, ERROR_CLASSES, isDoubtful } from "./classification.ts";
 import { VERDICTS } from "./schema.ts";
 
-/** The columns of `attempts` that a classification is rebuilt from. The last three are NULL in older rows. */
+/** The columns of `attempts` that a classification is rebuilt from. The optional ones may be NULL in any row. */
 export interface ClassifiedRow {
   started_at: string;
   duration_ms: number | null;
@@ -15,9 +17,10 @@ export interface ClassifiedRow {
   error_class?: string | null;
   confidence?: string | null;
   resets_at?: string | null;
+  error_text?: string | null;
 }
 
-/** The classification of a stored attempt. It needs no error text, since a sender may have kept that back. */
+/** The classification of a stored attempt. Only a cap's window needs the text, which a sender may have kept back. */
 export function storedClassification(row: ClassifiedRow): Classification {
   const rule = shippedRule(row.rule_id);
   const errorClass =
@@ -26,14 +29,18 @@ export function storedClassification(row: ClassifiedRow): Classification {
     classOfVerdict(row.verdict, row.reason);
   const hintMs = row.retry_after_ms;
   const hintEndsAtMs = hintMs === null ? null : endOf(row) + hintMs;
+  const retryOnce = row.confidence === "low" && row.verdict === "retryable";
+  const byUser = row.rule_id !== null && !rule;
   return {
     errorClass,
     reason: row.reason,
     verdict: VERDICTS.find((name) => name === row.verdict) ?? null,
     override: rule?.override ?? false,
-    retryOnce: row.confidence === "low" && row.verdict === "retryable",
+    retryOnce,
+    doubtful: !byUser && isDoubtful(rule, errorClass, retryOnce),
+    capWindowMs: errorClass === "cap" ? capWindowMs(rule, errorContent(row.error_text ?? "")) : null,
     rule,
-    byUser: row.rule_id !== null && !rule,
+    byUser,
     hintMs,
     resetsAtMs: row.resets_at ? Date.parse(row.resets_at) : hintEndsAtMs,
     // A reset in an unknown zone is stored without a hint.

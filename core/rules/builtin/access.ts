@@ -4,6 +4,9 @@ import { type Draft, SOUNDS_TRANSIENT, says, status, unless } from "./vocabulary
 const auth = { ...CAUSES.auth, rank: "wording" } as const;
 const OPENAI_ERRORS = "https://developers.openai.com/docs/guides/error-codes";
 
+/** An access token is short-lived, and pi renews it. A refresh token is what it is renewed with. */
+const TOKEN_EXPIRED = String.raw`(?<!refresh )\btoken (?:\w+ ){0,6}expired|expired (?!refresh)(?:\w+ )?token`;
+
 /** The credential is wrong, or may not do this. */
 export const ACCESS_RULES: Draft[] = [
   {
@@ -16,13 +19,26 @@ export const ACCESS_RULES: Draft[] = [
         String.raw`(?:api[ -]?key|credentials?|(?:access|bearer|auth\w*|oauth|refresh|security|ide) token) (?:\w+ ){0,6}(?:not valid|invalid|expired|disabled|revoked|leaked|not found)`,
         "api[ -]?key (?:is|was|has been) (?:blocked|deleted|required|missing)",
         String.raw`\bkey (?:is |was |has been )?(?:revoked|deactivated)|not (?:validate|authenticate) (?:the |your )?(?:credentials|api key)`,
-        String.raw`\btoken (?:has |is )?(?:been )?(?:expired|revoked|invalidated)|expired token`,
+        String.raw`\btoken (?:has |is )?(?:been )?(?:revoked|invalidated)`,
         "authentication (?:error|fail|required)|invalid grant|(?:log|sign)(?:g?ing)? ?in again|re-?authenticate|not (?:logged|signed) in|run /login",
         "(?:could not|unable to|failed to) (?:load|resolve|refresh) (?:the |default |o ?auth )*(?:credentials|token|api key)",
         String.raw`(?:sso|login) session [\w ]{0,40}expired|request signature we calculated`,
       ),
-      unless(...SOUNDS_TRANSIENT, "timed? ?out|unavailable|fetch failed|connection|credentials available"),
+      unless(
+        ...SOUNDS_TRANSIENT,
+        TOKEN_EXPIRED,
+        "timed? ?out|unavailable|fetch failed|connection|credentials available",
+      ),
     ],
+    reference: OPENAI_ERRORS,
+  },
+  {
+    ...auth,
+    id: "token-expired",
+    name: "The access token has expired",
+    // The next request may go out with a new one.
+    rank: "clue",
+    match: [says(TOKEN_EXPIRED)],
     reference: OPENAI_ERRORS,
   },
   {

@@ -33,6 +33,7 @@ export const ALLOWANCE_RULES: Draft[] = [
     id: "zero-quota",
     name: "The plan's quota for this model is zero",
     rank: "fact",
+    neverResets: true,
     ignoresHint: true,
     match: [
       text(String.raw`\blimit:? 0(?!\.?\d| remaining)|quota_?(?:limit_)?value\W{1,10}0\\*"|limit of 0(?![.,]?\d)`),
@@ -63,6 +64,7 @@ export const ALLOWANCE_RULES: Draft[] = [
     name: "One request is larger than the per-minute token limit",
     rank: "fact",
     reason: "rate-limit",
+    neverResets: true,
     ignoresHint: true,
     match: [fact("request-over-limit"), says(...SHORT_WINDOW)],
     waitHint: "Waiting will not help. Run /compact, or use a model or tier with a higher token limit.",
@@ -154,6 +156,7 @@ export const ALLOWANCE_RULES: Draft[] = [
     ...spent,
     id: "not-in-plan",
     name: "The plan does not include this model",
+    neverResets: true,
     match: [
       says(
         "(?:plan|subscription|tier) (?:does ?)?n[o']t (?:yet )?(?:include|cover|allow|support)|usage not included",

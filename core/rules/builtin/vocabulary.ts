@@ -22,6 +22,8 @@ export interface ShippedRule extends Rule {
   namesNoCause?: boolean;
   /** The wait that comes with such an error is that of another limit, and does not clear this one. */
   ignoresHint?: boolean;
+  /** The cap is part of the plan, so no wait lifts it. */
+  neverResets?: boolean;
 }
 
 export type Draft = Omit<ShippedRule, "class" | "source">;
