@@ -1,18 +1,23 @@
 // Sets a report's range against the one before it.
 
 import { DAY_MS, isoTime } from "../../core/common/time.ts";
-import { momentInZone } from "../../core/errors/time-zones.ts";
+import { type ClosedRange, periodBefore } from "../analysis/period-before.ts";
 import type { Filters } from "../store/filters.ts";
 import type { Queryable, Row, Value } from "../store/store.ts";
 import { UsageError } from "../usage-error.ts";
 import { blocksOf, FIGURES, type Figure, type FigureName } from "./blocks.ts";
 import { isCalendar, type Query, runQuery } from "./query.ts";
-import { couldBeChance, ratioOf } from "./statistics.ts";
+import { type Block, couldBeChance, ratioOf } from "./statistics.ts";
 import { zoneOf } from "./zones.ts";
 
 const DEFAULT_RANGE_MS = 7 * DAY_MS;
 const MOST_NEW_ERRORS = 20;
 const EVERY_ROW = 2 ** 31 - 1;
+
+export interface Against {
+  /** Takes the place of the period before. A copied link names it, so that it never moves. */
+  before?: ClosedRange;
+}
 
 /** What a report compares, for each of its rows. */
 export interface Comparing {
@@ -45,34 +50,45 @@ export function withStart(filters: Filters, nowMs = Date.now()): Filters {
   return { ...filters, since: filters.since ?? isoTime(Math.max(0, endMs - DEFAULT_RANGE_MS)) };
 }
 
-/** Whole months are set against as many months, and whole days against as many days, whatever their lengths. */
-export function rangeBefore({ since = "", until }: Filters, zone?: string, nowMs = Date.now()): Filters {
-  const [startMs, endMs] = [Date.parse(since), until === undefined ? nowMs : Date.parse(until)];
-  if (endMs <= startMs) throw new UsageError("The range to compare starts in the future; give an earlier start");
-  const offsetAt = zoneOf(zone);
-  const [start, end] = [startMs, endMs].map((ms) => new Date(ms + offsetAt(ms))) as [Date, Date];
-  const before = (ms: number): Filters => ({ since: isoTime(Math.max(0, ms)), until: since });
-  if (start.getTime() % DAY_MS !== 0 || end.getTime() % DAY_MS !== 0) return before(2 * startMs - endMs);
-
-  const monthOf = (date: Date): number => 12 * (date.getUTCFullYear() - 1970) + date.getUTCMonth();
-  const wallMs =
-    start.getUTCDate() === 1 && end.getUTCDate() === 1
-      ? Date.UTC(1970, 2 * monthOf(start) - monthOf(end))
-      : 2 * start.getTime() - end.getTime();
-  return before(momentInZone(wallMs, offsetAt));
+export function rangeBefore({ since = "", until }: Filters, tz?: string, nowMs = Date.now()): ClosedRange {
+  if (until === undefined && nowMs <= Date.parse(since))
+    throw new UsageError("The range to compare starts in the future; give an earlier start");
+  return periodBefore({ since, until }, zoneOf(tz), nowMs);
 }
+
+/** The query's filters, for the range that it is set against. */
+export const filtersBefore = ({ filters = {}, before, tz }: Query & Against): Filters => ({
+  ...filters,
+  ...(before ?? rangeBefore(filters, tz)),
+});
 
 async function newErrors(store: Queryable, now: Query, before: Query): Promise<Row[]> {
   const groupsIn = async ({ filters, fingerprint }: Query): Promise<Row[]> =>
     (await runQuery(store, "errors", { filters, fingerprint, limit: EVERY_ROW })).rows;
-  const known = new Set((await groupsIn(before)).map((row) => row.fingerprint));
+  // Where only a part of the period before is compared, an error from the rest of it is not new either.
+  const until = [before.filters?.until, now.filters?.since].sort().at(-1);
+  const earlier = await groupsIn({ ...before, filters: { ...before.filters, until } });
+  const known = new Set(earlier.map((row) => row.fingerprint));
   return (await groupsIn(now)).filter((row) => !known.has(row.fingerprint)).map(({ total, ...row }) => row);
 }
 
 /** How trend.sql, or the list of errors, names the group of a report's row. */
 export const groupOf = (row: Row, key: readonly string[]): string => key.map((column) => row[column] ?? "").join("/");
 
-async function changesOf(store: Queryable, now: Query, before: Query, rows: Row[], comparing: Comparing) {
+/** The values and the test come from the same blocks, so that an arrow, its colour and the test cannot disagree. */
+export function changeIn(figure: FigureName, then: Block[], latest: Block[]): Change {
+  const { scale = 1 }: Figure = FIGURES[figure];
+  const [before = null, now = null] = [then, latest].map(ratioOf).map((ratio) => ratio && ratio * scale);
+  return { figure, before, now, could_be_chance: couldBeChance(then, latest) };
+}
+
+async function changesOf(
+  store: Queryable,
+  now: Query,
+  before: Query,
+  rows: Row[],
+  comparing: Comparing,
+): Promise<Change[]> {
   const { key, figures } = comparing;
   // A day has no counterpart in the range before, so the two ranges are compared whole.
   const [by, groups] = isCalendar(now.by) ? [undefined, [{ label: "all" }]] : [now.by, rows];
@@ -81,13 +97,10 @@ async function changesOf(store: Queryable, now: Query, before: Query, rows: Row[
     blocksOf(store, { ...before, by }, figures),
   ]);
   return groups.flatMap((row: Row) =>
-    figures.map((figure): Change => {
-      const sides = [blocksBefore(groupOf(row, key), figure), blocksNow(groupOf(row, key), figure)] as const;
-      const { scale = 1 }: Figure = FIGURES[figure];
-      const [before = null, now = null] = sides.map(ratioOf).map((ratio) => ratio && ratio * scale);
-      const names = Object.fromEntries(key.map((column) => [column, row[column] ?? null]));
-      return { ...names, figure, before, now, could_be_chance: couldBeChance(...sides) };
-    }),
+    figures.map((figure) => ({
+      ...Object.fromEntries(key.map((column) => [column, row[column] ?? null])),
+      ...changeIn(figure, blocksBefore(groupOf(row, key), figure), blocksNow(groupOf(row, key), figure)),
+    })),
   );
 }
 
@@ -99,7 +112,7 @@ export async function compare(
   comparing: Comparing,
   rowsFor: (query: Query) => Promise<Row[]>,
 ): Promise<Comparison> {
-  const filters = { ...now.filters, ...rangeBefore(now.filters ?? {}, now.tz) };
+  const filters = filtersBefore(now);
   const before = { ...now, filters, advice: false };
   const [rowsBefore, changes, fresh] = await Promise.all([
     rowsFor(before),

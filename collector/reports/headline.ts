@@ -4,15 +4,15 @@ import { sum } from "../../core/common/lists.ts";
 import type { Filters } from "../store/filters.ts";
 import type { Queryable, Row } from "../store/store.ts";
 import { blocksOf, type FigureName } from "./blocks.ts";
-import { rangeBefore } from "./comparison.ts";
+import { type Against, type Change, changeIn, filtersBefore } from "./comparison.ts";
 import { percentilesOf } from "./percentiles.ts";
 import { type Query, runQuery } from "./query.ts";
-import { type Block, couldBeChance } from "./statistics.ts";
+import type { Block } from "./statistics.ts";
 
-export interface Before {
+/** The change is that of the figure for each task, since more work alone raises a total. */
+export interface Before extends Change {
+  /** Of the range before. */
   total: number;
-  /** Of the change for each task, since more work alone raises a total. */
-  could_be_chance: boolean;
 }
 
 export interface Headline {
@@ -27,15 +27,15 @@ const FIGURES: FigureName[] = ["blocked_per_100_tasks_ms", "task_failure_rate"];
 
 const sumOf = (blocks: Block[], side: "part" | "whole"): number => sum(blocks, (block) => block[side]);
 
-async function periodBefore(store: Queryable, query: Query): Promise<Headline["before"]> {
-  const filters = { ...query.filters, ...rangeBefore(query.filters ?? {}, query.tz) };
+async function figuresBefore(store: Queryable, query: Query): Promise<Headline["before"]> {
+  const filters = filtersBefore(query);
   const [now, then] = await Promise.all([
     blocksOf(store, query, FIGURES),
     blocksOf(store, { ...query, filters }, FIGURES),
   ]);
   const before = (figure: FigureName): Before => ({
     total: sumOf(then("all", figure), "part"),
-    could_be_chance: couldBeChance(then("all", figure), now("all", figure)),
+    ...changeIn(figure, then("all", figure), now("all", figure)),
   });
   return {
     filters,
@@ -45,13 +45,14 @@ async function periodBefore(store: Queryable, query: Query): Promise<Headline["b
   };
 }
 
-export async function headline(store: Queryable, { filters, overlap, tz, compare }: Query): Promise<Headline> {
-  const query = { filters, overlap, tz };
+export async function headline(store: Queryable, asked: Query & Against): Promise<Headline> {
+  const { filters, overlap, tz, compare } = asked;
+  const query = { filters, overlap, tz, before: asked.before };
   const [totals, percentile, rescues, before] = await Promise.all([
     runQuery(store, "summary", query),
     percentilesOf(store, "parts/episode-lengths", query),
     runQuery(store, "rescues", query),
-    compare && filters?.since !== undefined ? periodBefore(store, query) : undefined,
+    compare && filters?.since !== undefined ? figuresBefore(store, query) : undefined,
   ]);
   const [row] = totals.rows;
   const summary = row ? { ...row, median_blocked_ms: percentile(row.label, "blocked_ms", 0.5) } : null;
