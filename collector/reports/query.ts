@@ -26,6 +26,8 @@ export interface Query extends Selection {
   /** Also counts the tasks that began before the range and went on in it. */
   overlap?: boolean;
   compare?: boolean;
+  /** The range to compare with, if it is not the one just before. */
+  before?: { since: string; until: string };
   /** False leaves the advice out of the summary. */
   advice?: boolean;
   order?: string;

@@ -27,9 +27,12 @@ export const ORDERS = {
     lost: "lost_ms DESC,",
     estimated: "estimated_cost_usd DESC NULLS LAST,",
     reported: "coalesce(retry_cost_usd, 0) DESC,",
+    recovery: "coalesce(recovery_cost_usd, 0) DESC,",
   },
   errors: { errors: "", lost: "lost_ms DESC,", tasks_lost: "tasks_lost DESC,", newest: "last_seen DESC," },
   episodes: { newest: "", blocked: "blocked_ms DESC," },
+  // These come from no one query, and are sorted by the code that finds them.
+  incidents: { newest: "", blocked: "", tasks_lost: "", cost: "", duration: "" },
 };
 
 export const ordersOf = (report: string): Record<string, string> => ORDERS[report as keyof typeof ORDERS] ?? {};
