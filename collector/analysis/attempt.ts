@@ -2,10 +2,11 @@ import type { Attempt } from "../../core/recording/records.ts";
 import type { ErrorClass } from "../../core/rules/classification.ts";
 import { type ClassifiedRow, storedClassification } from "../../core/rules/stored-classification.ts";
 
-type Identity = "attempt_id" | "task_id" | "session_id" | "host" | "provider" | "model";
+type Identity = "attempt_id" | "call_id" | "task_id" | "session_id" | "host" | "provider" | "model";
 
 /** The columns of the view `attempts` that every analysis reads. */
-export type AttemptRow = ClassifiedRow & Pick<Attempt, Identity | "attempt_no" | "outcome" | "stage" | "failure_kind">;
+export type AttemptRow = ClassifiedRow &
+  Pick<Attempt, Identity | "attempt_no" | "trigger" | "outcome" | "stage" | "failure_kind">;
 
 export const isError = (attempt: AttemptRow): boolean => attempt.outcome === "error";
 export const classOf = (error: AttemptRow): ErrorClass => storedClassification(error).errorClass;

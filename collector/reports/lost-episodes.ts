@@ -5,7 +5,7 @@ import { isoTime, startOf } from "../../core/common/time.ts";
 import type { Classification } from "../../core/rules/classification.ts";
 import { type LostEpisode, lostEpisode, type ReplayRow } from "../analysis/advice/lost-episode.ts";
 import { applyAnswers, type Question, questionsOn } from "../analysis/advice/other-sessions.ts";
-import { clusters, type Span } from "../analysis/time-spans.ts";
+import { clusters, type TimeRange } from "../analysis/time-ranges.ts";
 import { SESSION_KEY_SQL, sessionKeyOf } from "../store/derived/session-tasks.ts";
 import type { Filters } from "../store/filters.ts";
 import type { Queryable } from "../store/store.ts";
@@ -15,7 +15,7 @@ import { rowsOf, select } from "./typed-rows.ts";
 const PER_QUERY = 100;
 
 const COLUMNS = `started_at, duration_ms, attempt_id, task_id, session_id, call_id, host, provider, model, outcome,
-  attempt_no, retry_no, max_retries, wait_ms, mode, stage, failure_kind, http_status, rule_id, verdict, reason,
+  attempt_no, trigger, retry_no, max_retries, wait_ms, mode, stage, failure_kind, http_status, rule_id, verdict, reason,
   retry_after_ms, error_class, confidence, resets_at, pi_action, decision, next_step,
   CASE WHEN error_class IS NULL THEN error_text END AS error_text`;
 
@@ -30,26 +30,26 @@ interface EpisodeRow {
 }
 
 /** Up to and with the start of the good attempt that ended it. */
-const spanOf = (episode: EpisodeRow): Span => ({
+const rangeOf = (episode: EpisodeRow): TimeRange => ({
   startMs: startOf(episode),
   endMs: episode.ended_at ? Date.parse(episode.ended_at) : startOf(episode) + episode.blocked_ms,
 });
-const between = ({ startMs, endMs }: Span): string =>
+const between = ({ startMs, endMs }: TimeRange): string =>
   `started_at >= '${isoTime(startMs)}' AND started_at <= '${isoTime(endMs)}'`;
 
 async function attemptsOf(store: Queryable, episodes: EpisodeRow[]): Promise<ReplayRow[][]> {
-  const spans = clusters(episodes.map(spanOf)).map((span) => `(${between(span)})`);
+  const ranges = clusters(episodes.map(rangeOf)).map((range) => `(${between(range)})`);
   const sessions = [...new Set(episodes.map(sessionKeyOf))].map(store.dialect.literal);
   const rows = await select<ReplayRow>(
     store,
     () => `SELECT ${COLUMNS} FROM attempts
-      WHERE (${spans.join(" OR ")}) AND ${SESSION_KEY_SQL} IN (${sessions.join(", ")})
+      WHERE (${ranges.join(" OR ")}) AND ${SESSION_KEY_SQL} IN (${sessions.join(", ")})
         AND outcome IN ('ok', 'error', 'cancelled')`,
   );
   const inOrder = rows.sort((a, b) => startOf(a) - startOf(b) || (a.attempt_no ?? 0) - (b.attempt_no ?? 0));
   const bySession = Map.groupBy(inOrder, sessionKeyOf);
   return episodes.map((episode) => {
-    const [from, to] = [episode.started_at, isoTime(spanOf(episode).endMs)];
+    const [from, to] = [episode.started_at, isoTime(rangeOf(episode).endMs)];
     return (bySession.get(sessionKeyOf(episode)) ?? []).filter(
       ({ started_at }) => started_at >= from && started_at <= to,
     );
@@ -59,9 +59,9 @@ async function attemptsOf(store: Queryable, episodes: EpisodeRow[]): Promise<Rep
 async function firstReplies(store: Queryable, questions: Question[]): Promise<[Question, number | undefined][]> {
   const { literal } = store.dialect;
   const lookUps = questions.map(
-    ({ provider, model, host, ...span }, index) => `SELECT * FROM (
+    ({ provider, model, host, ...range }, index) => `SELECT * FROM (
       SELECT ${index} AS question, started_at FROM attempts
-      WHERE ${between(span)} AND outcome = 'ok' AND provider = ${literal(provider)} AND model = ${literal(model)}
+      WHERE ${between(range)} AND outcome = 'ok' AND provider = ${literal(provider)} AND model = ${literal(model)}
         ${host === null ? "" : `AND host = ${literal(host)}`}
       ORDER BY started_at LIMIT 1) AS reply`,
   );

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { runReport } from "../../collector/reports/catalog.ts";
 import { pluck } from "../support/machine.ts";
 import { plantedHistory, scoreIncidents } from "../support/planted-history.ts";
@@ -150,32 +150,73 @@ test("one session's errors are none while the others get replies from the same m
   expect(await incidentsIn(records)).toEqual([]);
 });
 
-test("a window that was harmless is not read again, until more attempts arrive in it", async () => {
-  const before = stories();
-  for (const second of [0, 1, 2]) before.task(NOON + second * SECOND, [DOWN]);
-  const store = await sqliteWith(before.records);
-  let windowsRead = 0;
-  const counting = {
-    dialect: store.dialect,
-    query(sql, ...rest) {
-      if (sql.includes("The attempts of one window")) windowsRead++;
-      return store.query(sql, ...rest);
-    },
-  };
-  const titles = async () => pluck((await runReport(counting, "incidents", {})).rows, "title");
-  expect([await titles(), await titles(), windowsRead]).toEqual([[], [], 1]);
+test.each([0, 10 * MINUTE - 2 * SECOND])(
+  "on a new store, an outage is not its own usual rate (at %i ms)",
+  async (atMs) => {
+    const { records, task } = stories();
+    for (let session = 0; session < 5; session++)
+      task(NOON + atMs + session * 400, [GOOD, DOWN, DOWN, DOWN, GOOD], { calls: 2 });
+    expect(pluck(await incidentsIn(records), "kind", "errors")).toEqual([["outage", 15]]);
+  },
+);
 
-  // Retries change neither the window's edges nor the usual rate, which counts first attempts.
-  const [first] = before.records.attempts;
-  const retries = times(12, first).map((attempt, index) => ({
-    ...attempt,
-    attempt_id: `retry-${index}`,
-    attempt_no: 2,
-    trigger: "native",
-    task_id: "of another sender",
-    started_at: new Date(NOON + 2100 + index).toISOString(),
-    ...(index % 2 === 1 && { session_id: "another" }),
-  }));
-  await store.write({ tasks: [], failures: [], attempts: retries });
-  expect(await titles()).toEqual(["acme outage"]);
+/** Each session fails on acme, falls back to zenith and fails there too, until acme answers an hour after the start. */
+function failingFallback(sessions, errorsOnFallback) {
+  const history = stories();
+  const resent = (reply, dueRetry) => ({ ...reply, decision: "exhausted", dueRetry });
+  const onFallback = times(errorsOnFallback, resent({ ...DOWN, provider: "zenith" }, "recovery"));
+  for (let session = 0; session < sessions; session++) {
+    const options = { session_id: `session-${session}` };
+    const last = { ...onFallback.at(-1), dueRetry: undefined };
+    history.task(NOON + session * 100, [resent(DOWN, "fallback"), ...onFallback.slice(1), last], options);
+    history.task(NOON + session * 100 + HOUR, [], options);
+  }
+  return history.records;
+}
+
+test.each([
+  [2, 8],
+  [5, 1],
+])("a fallback's outage is listed, when %i sessions meet %i errors there", async (sessions, errors) => {
+  const rows = await incidentsIn(failingFallback(sessions, errors));
+  expect(rows.find(({ provider }) => provider === "zenith")).toMatchObject({
+    kind: "outage",
+    errors: sessions * errors,
+    tasks_lost: sessions,
+  });
+});
+
+test("a cap that is under way has lasted until now, and says when it resets", async () => {
+  vi.useFakeTimers({ now: NOON + 2 * MINUTE, toFake: ["Date"] });
+  onTestFinished(() => vi.useRealTimers());
+  const { records, task } = stories();
+  task(NOON, [capped(3 * HOUR - SECOND)]);
+  expect(pluck(await incidentsIn(records), "ongoing", "duration_ms", "ended_at", "resets_at")).toEqual([
+    [1, 2 * MINUTE, "2026-11-02T12:02:00.000Z", "2026-11-02T15:00:00.000Z"],
+  ]);
+});
+
+test("imported history names no machine, so it does not count any", async () => {
+  const { records } = blockedUser(OFFLINE, { ...mine, host: null, source: "import" });
+  expect(pluck(await incidentsIn(records), "title", "machines")).toEqual([["network to acme", null]]);
+});
+
+test("incidents are sorted before they are paged, so that the worst can come first", async () => {
+  const { records, task } = stories();
+  const outage = (day, blockedMs, tasks, cost_usd) => {
+    const [atMs, options] = [NOON + day * 24 * HOUR, { session_id: `day-${day}` }];
+    for (let n = 0; n < tasks; n++) task(atMs + n * 20 * SECOND, times(4, { ...DOWN, cost_usd }), options);
+    task(atMs + blockedMs, [], options);
+  };
+  outage(0, 3 * HOUR, 2, null);
+  outage(1, 2 * MINUTE, 4, 0.125);
+  outage(2, MINUTE, 2, 0.5);
+  outage(3, MINUTE, 2, null);
+  const first = async (order) =>
+    pluck(await incidentsIn(records, { order, limit: 1 }), "blocked_ms", "tasks_lost", "total_cost_usd")[0];
+  expect(await first("newest")).toEqual([MINUTE, 2, null]);
+  expect(await first("blocked")).toEqual([3 * HOUR, 2, null]);
+  expect(await first("tasks_lost")).toEqual([2 * MINUTE, 4, 2]);
+  expect(await first("duration")).toEqual([2 * MINUTE, 4, 2]);
+  expect(await first("cost")).toEqual([MINUTE, 2, 4]);
 });

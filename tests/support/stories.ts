@@ -39,6 +39,7 @@ export function stories() {
   /**
    * `replies` is a list, with good replies after its end, or a function of the time.
    * `finish` may replace the task's usual end. Each attempt takes a second.
+   * An error that recovery carries on from names the next trigger in `dueRetry`, and may name a `pauseMs`.
    */
   function task(atMs, replies = [], { calls = 1, provider = "acme", model = "big", finish, ...labels } = {}) {
     const taskId = id(24);
@@ -56,11 +57,11 @@ export function stories() {
       const decision = isError ? (retryable ? (retryNo < 3 ? "retry" : "exhausted") : "not_retryable") : null;
       const seen = { attempt_id: id(24), span_id: id(16), startedAtMs: nowMs, duration_ms: SECOND, provider, model };
       const attempt = { ...seen, max_retries: 3, mode: "enforce", decision, ...reply };
-      const retried = attempt.decision === "retry";
-      recorder.addAttempt({ ...attempt, dueRetry: retried ? "native" : undefined });
-      nowMs += attempt.duration_ms + (retried ? 2 ** (retryNo + 1) * SECOND : 0);
+      const { dueRetry = attempt.decision === "retry" ? "native" : undefined } = reply;
+      recorder.addAttempt({ ...attempt, dueRetry });
+      nowMs += attempt.duration_ms + (dueRetry ? (reply.pauseMs ?? 2 ** (retryNo + 1) * SECOND) : 0);
       if (!isError) left--;
-      failed = isError && !retried;
+      failed = isError && !dueRetry;
     }
     if (finish) finish(recorder, nowMs);
     else recorder.finish(nowMs);

@@ -12,7 +12,7 @@ import { classify } from "../../../core/rules/classify.ts";
 import { storedClassification } from "../../../core/rules/stored-classification.ts";
 import { type AttemptRow, isError, modelOf } from "../attempt.ts";
 
-type Decided = "call_id" | "wait_ms" | "retry_no" | "max_retries" | "mode" | "pi_action" | "decision" | "next_step";
+type Decided = "wait_ms" | "retry_no" | "max_retries" | "mode" | "pi_action" | "decision" | "next_step";
 
 /** The columns of the view `attempts` that a replay reads. */
 export type ReplayRow = AttemptRow & Pick<Attempt, Decided | "error_text">;

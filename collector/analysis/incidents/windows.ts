@@ -1,8 +1,8 @@
 // The first step of finding incidents: from sums alone, choose the few windows whose attempts are worth reading.
 
 import { groupsOf, sum } from "../../../core/common/lists.ts";
-import { DAY_MS, MINUTE_MS } from "../../../core/common/time.ts";
-import { clusters, overlaps, type Span } from "../time-spans.ts";
+import { DAY_MS, endOf, MINUTE_MS, startOf } from "../../../core/common/time.ts";
+import { clusters, type TimeRange } from "../time-ranges.ts";
 
 /** A provider's usual rate is taken from the day itself and from this long before it. */
 export const BASELINE_MS = 14 * DAY_MS;
@@ -13,29 +13,42 @@ const LOWEST_USUAL_RATE = 0.01;
 const PLAINLY_DOWN = 0.8;
 /** Low, because a window that turns out to be harmless costs only the time to read it. */
 const EVIDENCE_FOR_A_LOOK = 5;
+const FEWEST_FAILED = 3;
 const PADDING_MS = 20 * MINUTE_MS;
+/** How many periods of ten minutes the padding can reach into, on each side. */
+const NEIGHBOURS = 2;
 
-/** A row of parts/incident-signs.sql. A call counts as failed here if its first attempt did. */
-export interface Sign {
-  sign: "day" | "errors" | "cap" | "episode";
+/** A call counts as failed here if its first attempt did. */
+interface Counts {
+  calls: number;
+  failed: number;
+}
+
+/** A row of parts/incident-signs.sql. */
+export interface Sign extends Counts {
+  /** A whole day, ten minutes with several failed calls, or any other reason to look. */
+  sign: "day" | "errors" | "other";
   provider: string;
   started_at: string;
   duration_ms: number;
-  calls: number;
-  failed: number;
-  attempts: number;
 }
 
-export interface Window extends Span {
+export interface Window extends TimeRange {
   provider: string;
   /** The share of this provider's calls whose first attempt usually fails. */
   usualRate: number;
-  /** Changes when an attempt is added to one of the window's days, or taken from it. */
-  version: string;
 }
 
+const total = (parts: Counts[]): Counts => ({
+  calls: sum(parts, ({ calls }) => calls),
+  failed: sum(parts, ({ failed }) => failed),
+});
+const rateOf = ({ calls, failed }: Counts): number =>
+  Math.max(LOWEST_USUAL_RATE, (PRIOR.failed + failed) / (PRIOR.calls + calls));
+const isPlainlyDown = ({ calls, failed }: Counts): boolean => failed >= FEWEST_FAILED && failed >= PLAINLY_DOWN * calls;
+
 /** The log of how much better these counts are explained by their own rate than by the usual one. */
-function evidenceOf({ calls, failed }: Sign, usualRate: number): number {
+function evidenceOf({ calls, failed }: Counts, usualRate: number): number {
   const rate = failed / calls;
   if (rate <= usualRate) return 0;
   return (
@@ -43,53 +56,52 @@ function evidenceOf({ calls, failed }: Sign, usualRate: number): number {
   );
 }
 
-/** Gives one provider's usual rate on a day, which is named as `YYYY-MM-DD`. */
-function usualRates(signs: Sign[]): Map<string, number> {
-  const days = groupsOf(signs, (sign) => sign.started_at.slice(0, 10)).map((ofDay) => {
-    const whole = ofDay.filter(({ sign }) => sign === "day");
-    const down = ofDay.filter(({ sign, calls, failed }) => sign === "errors" && failed >= PLAINLY_DOWN * calls);
-    const usual = (count: "calls" | "failed"): number =>
-      sum(whole, (day) => day[count]) - sum(down, (bad) => bad[count]);
-    const date = (ofDay[0] as Sign).started_at.slice(0, 10);
-    return { date, atMs: Date.parse(date), calls: usual("calls"), failed: usual("failed") };
-  });
-  return new Map(
-    days.map(({ date, atMs }) => {
-      const recent = days.filter((day) => day.atMs <= atMs && day.atMs >= atMs - BASELINE_MS);
-      const total = (count: "calls" | "failed"): number => PRIOR[count] + sum(recent, (day) => day[count]);
-      return [date, Math.max(LOWEST_USUAL_RATE, total("failed") / total("calls"))];
-    }),
+const dateOf = (sign: Sign): string => sign.started_at.slice(0, 10);
+
+/** One provider's calls on a day and the 14 before it, apart from those in `leftOut`. Days are `YYYY-MM-DD`. */
+function baselines(days: Sign[], leftOut: Sign[]): (date: string) => Counts {
+  const parts = [...days.map((sign) => ({ sign, weight: 1 })), ...leftOut.map((sign) => ({ sign, weight: -1 }))];
+  const daily = [...Map.groupBy(parts, ({ sign }) => dateOf(sign))].map(([date, ofDay]) => ({
+    atMs: Date.parse(date),
+    calls: sum(ofDay, ({ sign, weight }) => weight * sign.calls),
+    failed: sum(ofDay, ({ sign, weight }) => weight * sign.failed),
+  }));
+  const upTo = new Map(
+    daily.map(({ atMs }) => [atMs, total(daily.filter((day) => day.atMs <= atMs && day.atMs >= atMs - BASELINE_MS))]),
   );
+  return (date) => upTo.get(Date.parse(date)) ?? total([]);
 }
 
-function versionOf(window: Span, days: (Sign & Span)[]): string {
-  const touched = days.filter((day) => overlaps(day, window));
-  return `${sum(touched, (day) => day.attempts)} ${sum(touched, (day) => day.duration_ms)}`;
+/**
+ * The ten minutes that stand out from their baseline. They and their neighbours are taken out of it first, or on a new
+ * store an outage would be its own usual rate.
+ */
+function unusualAmong(busy: Sign[], days: Sign[]): Sign[] {
+  const baselineOn = baselines(days, busy.filter(isPlainlyDown));
+  return busy.filter((sign, index) => {
+    const near = busy
+      .slice(Math.max(0, index - NEIGHBOURS), index + NEIGHBOURS + 1)
+      .filter((other) => Math.abs(startOf(other) - startOf(sign)) <= PADDING_MS && dateOf(other) <= dateOf(sign));
+    const [all, own] = [baselineOn(dateOf(sign)), total(near.filter((other) => !isPlainlyDown(other)))];
+    const usualRate = rateOf({ calls: all.calls - own.calls, failed: all.failed - own.failed });
+    return sign.failed >= FEWEST_FAILED && evidenceOf(sign, usualRate) >= EVIDENCE_FOR_A_LOOK;
+  });
 }
 
 function windowsOfProvider(signs: Sign[]): Window[] {
-  const rates = usualRates(signs);
-  const usualRateAt = (sign: Sign): number => rates.get(sign.started_at.slice(0, 10)) as number;
-  const suspects = signs
-    .filter((sign) => sign.sign !== "day")
-    .filter((sign) => sign.sign !== "errors" || evidenceOf(sign, usualRateAt(sign)) >= EVIDENCE_FOR_A_LOOK)
-    .map((sign) => ({
-      provider: sign.provider,
-      usualRate: usualRateAt(sign),
-      startMs: Date.parse(sign.started_at) - PADDING_MS,
-      endMs: Date.parse(sign.started_at) + sign.duration_ms + PADDING_MS,
-    }));
-  const days = signs
-    .filter(({ sign }) => sign === "day")
-    .map((day) => {
-      const startMs = Date.parse(day.started_at.slice(0, 10));
-      return { ...day, startMs, endMs: startMs + DAY_MS };
-    });
-  return clusters(suspects).map((cluster) => ({
-    ...(cluster.parts[0] as Omit<Window, "version">),
-    endMs: cluster.endMs,
-    version: versionOf(cluster, days),
+  const { day: days = [], errors: busy = [], other = [] } = Object.groupBy(signs, ({ sign }) => sign);
+  const unusual = unusualAmong(
+    busy.toSorted((a, b) => startOf(a) - startOf(b)),
+    days,
+  );
+  const baselineOn = baselines(days, [...new Set([...unusual, ...busy.filter(isPlainlyDown)])]);
+  const suspects = [...unusual, ...other].map((sign) => ({
+    provider: sign.provider,
+    usualRate: rateOf(baselineOn(dateOf(sign))),
+    startMs: startOf(sign) - PADDING_MS,
+    endMs: endOf(sign) + PADDING_MS,
   }));
+  return clusters(suspects).map(({ parts, endMs }) => ({ ...(parts[0] as Window), endMs }));
 }
 
 /** The windows that may hold an incident, the newest first. */

@@ -1,4 +1,4 @@
-// The second step of finding incidents: in one window's attempts, find the stretches that chance does not explain.
+// The second step of finding incidents: in one window's attempts, find the bursts of errors that chance does not explain.
 
 import { groupsOf } from "../../../core/common/lists.ts";
 import { endOf, MINUTE_MS, startOf } from "../../../core/common/time.ts";
@@ -6,25 +6,25 @@ import type { ErrorClass } from "../../../core/rules/classification.ts";
 import { storedClassification } from "../../../core/rules/stored-classification.ts";
 import { sessionKeyOf } from "../../store/derived/session-tasks.ts";
 import { type AttemptRow, classOf, gotNoAnswer, isError } from "../attempt.ts";
-import { clusters, type Span } from "../time-spans.ts";
+import { clusters, type TimeRange } from "../time-ranges.ts";
 
-/** A stretch must be e^14 times, or about a million times, likelier with a failing provider than with a usual one. */
+/** A burst must be e^14 times, or about a million times, likelier with a failing provider than with a usual one. */
 const EVIDENCE_NEEDED = 14;
-/** A retry that fails says little more than the first error did, since errors come in bursts. */
+/** A retry that fails says little more than the first error did, since errors cluster by chance too. */
 const EVIDENCE_OF_FAILED_RETRY = 0.5;
 /** One session's errors in a row are enough alone if they outlast pi's default retries, and are this unlikely. */
 const LONG_RUN = { errors: 6, chance: 1e-5 };
-/** A stretch is over after this long with good replies and no error, or with no request at all. */
+/** A burst is over after this long with good replies and no error, or with no request at all. */
 const QUIET_MS = 10 * MINUTE_MS;
 const UNOBSERVED_MS = 6 * 60 * MINUTE_MS;
-/** A cap that is over sooner than this is no incident, and stretches this close together are one. */
+/** A cap that is over sooner than this is no incident, and bursts this close together are one. */
 const BRIEF_MS = 5 * MINUTE_MS;
 
 /** Any other class is a fault of the request or of the set-up, and says nothing of the provider's health. */
 const FAILURES: ErrorClass[] = ["transient", "throttle", "unknown"];
 const LIMITS: ErrorClass[] = ["cap", "balance"];
 
-export interface Stretch extends Span {
+export interface Burst extends TimeRange {
   /** In order of time, and never empty. */
   errors: AttemptRow[];
 }
@@ -34,15 +34,23 @@ interface Rise {
   evidence: number;
 }
 
+/** A call that comes here from another provider's error is no retry of this one's. */
+function firstTriesAmong(attempts: AttemptRow[]): Set<AttemptRow> {
+  const firstOfEachCall = groupsOf(attempts, ({ call_id }) => call_id).map(([first]) => first);
+  const arrivals = new Set(firstOfEachCall.filter((attempt) => attempt?.trigger === "fallback"));
+  return new Set(attempts.filter((attempt) => attempt.attempt_no === 1 || arrivals.has(attempt)));
+}
+
 /**
  * A cumulative-sum test. Each error adds to the evidence that the provider is failing, and each good reply takes from
  * it. A rise runs from the error that lifts the sum above zero to the error at which the sum is highest.
  */
 function* rises(attempts: AttemptRow[], usualRate: number): Generator<Rise> {
   const failingRate = (1 + usualRate) / 2;
+  const firstTries = firstTriesAmong(attempts);
   const weightOf = (attempt: AttemptRow): number => {
     if (!isError(attempt)) return Math.log((1 - failingRate) / (1 - usualRate));
-    return attempt.attempt_no === 1 ? Math.log(failingRate / usualRate) : EVIDENCE_OF_FAILED_RETRY;
+    return firstTries.has(attempt) ? Math.log(failingRate / usualRate) : EVIDENCE_OF_FAILED_RETRY;
   };
   for (let first = 0; first < attempts.length; first++) {
     let [total, highest, peak, lastError] = [0, 0, first, first];
@@ -71,14 +79,14 @@ function hasLongRun(attempts: AttemptRow[], usualRate: number): boolean {
   });
 }
 
-function stretchOf(errors: AttemptRow[]): Stretch {
+export function burstOf(errors: AttemptRow[]): Burst {
   // The end is exclusive, and must lie after an error that took no time.
   const endMs = errors.reduce((latest, error) => Math.max(latest, endOf(error), startOf(error) + 1), 0);
   return { startMs: startOf(errors[0] as AttemptRow), endMs, errors };
 }
 
 /** One model or one machine can fail while the others hide it, so each is also tested by itself. */
-function failingStretches(attempts: AttemptRow[], classes: ErrorClass[], usualRate: number): Stretch[] {
+function failingBursts(attempts: AttemptRow[], classes: ErrorClass[], usualRate: number): Burst[] {
   const counted = attempts.filter((attempt) => !isError(attempt) || classes.includes(classOf(attempt)));
   // A machine can have a network and a key of its own. The provider's other errors are the same for every machine.
   const ofMachines = counted.filter(
@@ -87,7 +95,7 @@ function failingStretches(attempts: AttemptRow[], classes: ErrorClass[], usualRa
   return [counted, ...groupsOf(counted, ({ model }) => model), ...groupsOf(ofMachines, ({ host }) => host)]
     .flatMap((scope) => [...rises(scope, usualRate)])
     .filter((rise) => rise.evidence >= EVIDENCE_NEEDED || hasLongRun(rise.attempts, usualRate))
-    .map((rise) => stretchOf(rise.attempts.filter(isError)));
+    .map((rise) => burstOf(rise.attempts.filter(isError)));
 }
 
 function knownResetOf(error: AttemptRow): number | null {
@@ -96,7 +104,7 @@ function knownResetOf(error: AttemptRow): number | null {
 }
 
 /** One error is proof enough of a cap, which lasts until its reset or until that model answers that machine again. */
-function cappedStretches(attempts: AttemptRow[]): Stretch[] {
+function cappedBursts(attempts: AttemptRow[]): Burst[] {
   return groupsOf(attempts, ({ host, model }) => JSON.stringify([host, model])).flatMap((scope) => {
     let nextReplyMs = Number.POSITIVE_INFINITY;
     return scope.toReversed().flatMap((attempt) => {
@@ -105,13 +113,13 @@ function cappedStretches(attempts: AttemptRow[]): Stretch[] {
       const resetMs = knownResetOf(attempt);
       const overByMs = Math.min(nextReplyMs, resetMs ?? nextReplyMs);
       if (overByMs - startOf(attempt) < BRIEF_MS) return [];
-      return { ...stretchOf([attempt]), ...(resetMs !== null && { endMs: overByMs }) };
+      return { ...burstOf([attempt]), ...(resetMs !== null && { endMs: overByMs }) };
     });
   });
 }
 
 /** One model's cap errors with no good reply or reset between them are one cap, however long nobody tried. */
-function unbrokenCaps(attempts: AttemptRow[]): Stretch[] {
+function unbrokenCaps(attempts: AttemptRow[]): Burst[] {
   const runs: AttemptRow[][] = [[]];
   for (const attempt of attempts) {
     const previous = runs.at(-1)?.at(-1);
@@ -121,25 +129,25 @@ function unbrokenCaps(attempts: AttemptRow[]): Stretch[] {
   }
   return runs
     .filter((run) => run.length > 1)
-    .map(stretchOf)
+    .map(burstOf)
     .filter(({ startMs, endMs }) => endMs - startMs >= BRIEF_MS);
 }
 
 /** `attempts` are one provider's, in order of time, each with the outcome `ok` or `error`. */
-export function stretchesIn(attempts: AttemptRow[], usualRate: number): Stretch[] {
+export function burstsIn(attempts: AttemptRow[], usualRate: number): Burst[] {
   return [
-    ...failingStretches(attempts, FAILURES, usualRate),
-    ...failingStretches(attempts, LIMITS, usualRate),
-    ...cappedStretches(attempts),
+    ...failingBursts(attempts, FAILURES, usualRate),
+    ...failingBursts(attempts, LIMITS, usualRate),
+    ...cappedBursts(attempts),
     ...groupsOf(attempts, ({ model }) => model).flatMap(unbrokenCaps),
   ];
 }
 
-export const isLimit = ({ errors }: Stretch): boolean => LIMITS.includes(classOf(errors[0] as AttemptRow));
+export const isLimit = ({ errors }: Burst): boolean => LIMITS.includes(classOf(errors[0] as AttemptRow));
 
-/** Joins one provider's stretches that tell of the same trouble. An outage during a cap stays apart from it. */
-export function joinStretches(stretches: Stretch[]): Stretch[] {
-  return groupsOf(stretches, isLimit)
+/** Joins one provider's bursts that tell of the same trouble. An outage during a cap stays apart from it. */
+export function joinBursts(bursts: Burst[]): Burst[] {
+  return groupsOf(bursts, isLimit)
     .flatMap((alike) => clusters(alike, BRIEF_MS))
     .map(({ startMs, endMs, parts }) => ({
       startMs,
