@@ -3,7 +3,8 @@ import { basename, dirname, join } from "node:path";
 import type { Command } from "commander";
 import { plural } from "../../core/common/text.ts";
 import { pathsIn } from "../../core/config/paths.ts";
-import { redact, secretsInEnvironment } from "../../core/errors/redact.ts";
+import { savedSecrets } from "../../core/errors/masking/credentials.ts";
+import { redact } from "../../core/errors/redact.ts";
 import { setAsideFolder } from "../../core/export/backlog.ts";
 import { listSegments } from "../../core/journal/segments.ts";
 import { SqliteStore } from "../store/sqlite/sqlite-store.ts";
@@ -22,7 +23,8 @@ function damagedCopies(store: Store): string[] {
 }
 
 async function run(options: StoreOptions & OutputOptions): Promise<void> {
-  const [paths, secrets] = [pathsIn(), secretsInEnvironment(process.env)];
+  const paths = pathsIn();
+  const secrets = savedSecrets(paths.agent);
   await withStore(options, async (store) => {
     const isOwn = isOwnStore(store, options);
     if (isOwn) await emptyJournal(store, paths);

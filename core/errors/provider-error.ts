@@ -52,6 +52,8 @@ export interface ErrorInput {
   /** The last event of the attempt's stream for which `isErrorFrame` holds. */
   streamError?: unknown;
   diagnostics?: readonly unknown[];
+  /** The provider's own word for why the reply ended. Of a refusal, the text may be only the explanation. */
+  rawStopReason?: string;
   hadOutput?: boolean;
 }
 
@@ -149,6 +151,8 @@ export function readError(input: ErrorInput): ProviderError {
   // With a status the link worked: an errno in that body is the gateway's, about some other link.
   const networkCode = status ? null : (NETWORK_CODE.exec([...diagnostics.codes, head].join(" "))?.[0] ?? null);
   const awsCodes = headers["x-amzn-errortype"]?.split(":", 1) ?? [];
+  // pi joins a gateway's reason and the provider's with a dot.
+  const finishReasons = input.rawStopReason?.split(".").map((reason) => `finish_reason:${reason}`) ?? [];
 
   const asked = retryAfter(headers, atMs);
   const [rewritten, plan] = (status && REWRITTEN_BY_PI.exec(head)) || [];
@@ -172,7 +176,7 @@ export function readError(input: ErrorInput): ProviderError {
     quotedStatus,
     headers,
     errorCode: errorCodeOf(head, frame, status, [...diagnostics.codes, networkCode]),
-    codes: [...new Set([...content.codes, ...diagnostics.codes, ...awsCodes])],
+    codes: [...new Set([...content.codes, ...diagnostics.codes, ...awsCodes, ...finishReasons])],
     networkCode,
     stage: stageOf({ ...input, text: head }, { status, networkCode, headers }),
     reset: reset ? { ...reset, atMs: Math.max(atMs, reset.atMs) } : null,

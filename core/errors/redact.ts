@@ -1,7 +1,8 @@
-// The one way from an error's text to the text that may be stored or logged.
+// The one way from an error's text to the text that may be printed or stored.
 import { formatCount } from "../common/figures.ts";
-import { MAX_TEXT_LENGTH } from "./limits.ts";
+import { MAX_SCANNED_LENGTH, MAX_TEXT_LENGTH } from "./limits.ts";
 import { isCommonPhrase } from "./masking/common-words.ts";
+import { secretsInEnvironment } from "./masking/credentials.ts";
 import { quotationsIn } from "./masking/quotations.ts";
 import { type Reading, readingsOf, type Span } from "./masking/readings.ts";
 import { secretsIn } from "./masking/secret-shapes.ts";
@@ -9,8 +10,6 @@ import { secretsIn } from "./masking/secret-shapes.ts";
 const MASK = "[masked]";
 /** Shorter texts turn up in errors by chance, and masking them would only garble the error. */
 const MIN_PRIVATE_LENGTH = 6;
-/** Of a longer text only the start is kept, since its end may belong to a quotation that began in the unread part. */
-const MAX_SCANNED_LENGTH = 250_000;
 const OPENING_LENGTH = 40;
 const TAIL_LENGTH = 2048;
 const MAX_ROUNDS = 5;
@@ -98,10 +97,11 @@ const spellingsOf = (value: string): string[] => [
 ];
 
 /**
- * Masks secrets by their shape, and `privateTexts` (known keys, the prompt) wherever the error repeats one. The result
- * has at most MAX_TEXT_LENGTH characters, and redacting it again changes nothing.
+ * Masks secrets by their shape, and `privateTexts` wherever the error repeats one: the known credentials, and
+ * what `sharedTexts` found of the request. The result has at most MAX_TEXT_LENGTH characters, and redacting it again
+ * changes nothing.
  */
-export function redact(text: string, privateTexts: readonly string[] = []): string {
+export function redact(text: string, privateTexts: readonly string[] = secretsInEnvironment(process.env)): string {
   const longest = Math.max(OPENING_LENGTH, Math.min(text.length, MAX_SCANNED_LENGTH));
   const known = [
     ...new Set(privateTexts.filter(isWorthMasking).flatMap((value) => spellingsOf(value.slice(0, longest)))),
@@ -115,10 +115,4 @@ export function redact(text: string, privateTexts: readonly string[] = []): stri
     result = next;
   }
   return result;
-}
-
-export function secretsInEnvironment(env: NodeJS.ProcessEnv): string[] {
-  return Object.entries(env).flatMap(([name, value]) =>
-    value && /(?:KEY|TOKEN|SECRET|PASS(?:WORD|WD|PHRASE)|_PASS|_PAT)$/i.test(name) ? [value.trim()] : [],
-  );
 }

@@ -1,21 +1,21 @@
 import { failureKind } from "../errors/failure-kind.ts";
 import { fingerprint } from "../errors/fingerprint.ts";
 import type { ProviderError } from "../errors/provider-error.ts";
-import { redact, secretsInEnvironment } from "../errors/redact.ts";
+import { redact } from "../errors/redact.ts";
 import type { Classification } from "../rules/classification.ts";
 import { type Diagnosis, timeOrNull } from "./records.ts";
-import { storedText } from "./stored-text.ts";
+import { type PrivateData, storedText } from "./stored-text.ts";
 
 /**
  * The columns that say what an error was, for a live attempt and an imported one alike; the caller adds what was done
- * about it. `conversation`, the prompt and recent tool output, is masked in the stored text and changes nothing else.
+ * about it. The request is masked in the stored text, and changes nothing else.
  */
 export function diagnose(
   error: ProviderError,
   classification: Classification,
-  conversation: readonly string[],
+  privateData: PrivateData,
 ): Partial<Diagnosis> {
-  const secrets = secretsInEnvironment(process.env);
+  const { secrets } = privateData;
   const errorCode = error.errorCode && redact(error.errorCode, secrets);
   return {
     http_status: error.status,
@@ -30,6 +30,6 @@ export function diagnose(
     retry_after_ms: classification.hintMs,
     resets_at: timeOrNull(classification.resetsAtMs),
     fingerprint: fingerprint(error.status, errorCode, redact(error.text, secrets)),
-    error_text: storedText(error, classification, secrets, conversation) || null,
+    error_text: storedText(error, classification, privateData) || null,
   };
 }

@@ -1,12 +1,22 @@
 // An error may repeat the prompt or a tool's output, which must not be stored. But stored errors are classified again,
 // by backtests for one, and must then come out as they did live, whatever the prompt was.
+import { sharedTexts } from "../errors/masking/shared-text.ts";
 import { type ProviderError, readError } from "../errors/provider-error.ts";
 import { redact } from "../errors/redact.ts";
 import { isShipped, shippedRules } from "../rules/builtin/index.ts";
 import { type Classification, classify } from "../rules/classify.ts";
 
+/** What an error may repeat, and we must neither print nor keep. */
+export interface PrivateData {
+  secrets: readonly string[];
+  /** The texts of the conversation, as a `Transcript` gives them. */
+  request: readonly string[];
+}
+
 /** More than this is not spared for the sake of a replay. */
 const MAX_SPARED_LENGTH = 200;
+/** Each quotation that is searched for words to spare takes several replays. An error with more is masked whole. */
+const MAX_QUOTATIONS_TO_SPARE = 8;
 
 /** The highest number up to `most` that passes, given that 0 does and that every number below a passing one does. */
 function highestPassing(most: number, passes: (count: number) => boolean): number {
@@ -32,14 +42,13 @@ function maskableParts(text: string, replaysAlike: (parts: string[]) => boolean)
 }
 
 /**
- * The error's text with `secrets` masked, and `conversation` too, except for the few words of it, if any, that the
- * error's classification rests on.
+ * The error's text with secrets masked, and what it repeats of the request, except for the few words of that, if any,
+ * which the error's classification rests on.
  */
 export function storedText(
   error: ProviderError,
   { matched }: Classification,
-  secrets: readonly string[],
-  conversation: readonly string[],
+  { secrets, request }: PrivateData,
 ): string {
   const { atMs, provider, model, status } = error;
   const response = status === null ? undefined : { status, headers: {} };
@@ -51,12 +60,14 @@ export function storedText(
     return JSON.stringify([rule?.id, verdict, reason, errorClass, confidence, hintMs]);
   };
 
-  const [whole, masked] = [masking([]), masking(conversation)];
-  if (masked === whole) return whole;
+  const quotations = sharedTexts(error.text, request);
+  const whole = masking([]);
+  const masked = quotations.length > 0 ? masking(quotations) : whole;
+  if (masked === whole || quotations.length > MAX_QUOTATIONS_TO_SPARE) return masked;
   const live = replay(whole);
   if (replay(masked) === live) return masked;
   const toMask: string[] = [];
-  for (const text of conversation) {
+  for (const text of quotations) {
     toMask.push(...maskableParts(text, (parts) => replay(masking([...toMask, ...parts])) === live));
   }
   return masking(toMask);

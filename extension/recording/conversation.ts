@@ -1,40 +1,42 @@
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { quotableTexts, REMEMBERED_TOOL_RESULTS, type Reply } from "../../core/recording/messages.ts";
+import { pathsIn } from "../../core/config/paths.ts";
+import { sharedTexts } from "../../core/errors/masking/shared-text.ts";
+import { Transcript } from "../../core/errors/masking/transcript.ts";
+import { redact } from "../../core/errors/redact.ts";
+import type { Reply } from "../../core/recording/messages.ts";
 import { COLD_CACHE, cacheAfter, cacheMissCost } from "../../core/recording/prompt-cache.ts";
+import type { PrivateData } from "../../core/recording/stored-text.ts";
+import { spelledOut } from "../../core/rules/plain-words.ts";
+import { Credentials } from "./credentials.ts";
 
 interface Message {
   role: string;
   timestamp: number;
-  content?: unknown;
 }
 
-/** The little that recording needs to remember of the conversation. It stays in memory. */
+/** What recording needs to remember of the conversation. It stays in memory. */
 export class Conversation {
   /** What the last reply that reported its usage read from the provider's cache or wrote to it. */
   cachedTokens = 0;
   #cache = COLD_CACHE;
-  #userMessage?: Message;
-  #toolResults: unknown[] = [];
+  userMessageAtMs: number | null = null;
+  readonly #transcript = new Transcript();
+  readonly #credentials: Credentials;
 
   /** `earlier` is what a resumed session holds already. */
-  constructor(earlier: readonly SessionEntry[]) {
+  constructor(earlier: readonly SessionEntry[], agentFolder = pathsIn().agent) {
+    this.#credentials = new Credentials(agentFolder);
     for (const entry of earlier) {
+      if (entry.type === "message") this.noteMessage(entry.message);
+      else this.#transcript.add(entry);
       if (entry.type === "compaction") this.noteCompaction();
-      else if (entry.type !== "message") continue;
-      else if (entry.message.role === "assistant") this.noteReply(entry.message);
-      else this.noteMessage(entry.message);
+      if (entry.type === "message" && entry.message.role === "assistant") this.noteReply(entry.message);
     }
-  }
-
-  get userMessageAtMs(): number | null {
-    return this.#userMessage?.timestamp ?? null;
   }
 
   noteMessage(message: Message): void {
-    if (message.role === "user") this.#userMessage = message;
-    if (message.role === "toolResult") {
-      this.#toolResults = [...this.#toolResults.slice(1 - REMEMBERED_TOOL_RESULTS), message.content];
-    }
+    if (message.role === "user") this.userMessageAtMs = message.timestamp;
+    this.#transcript.add(message);
   }
 
   /** Returns what the reply paid for a cache that went cold after an error, if it did. */
@@ -46,12 +48,23 @@ export class Conversation {
     return missCost;
   }
 
-  noteCompaction(): void {
+  noteCompaction(summary?: string): void {
     this.#cache = COLD_CACHE;
+    this.#transcript.add({ summary });
   }
 
-  /** What a provider might quote back in an error, and we must not keep. */
-  privateTexts(): string[] {
-    return quotableTexts([this.#userMessage?.content, ...this.#toolResults]);
+  privateTexts(): PrivateData {
+    return { secrets: this.#credentials.secrets(), request: this.#transcript.texts() };
+  }
+
+  /** A provider's text, or a text of ours that quotes it, as it may be shown. */
+  redact(text: string): string {
+    const { secrets, request } = this.privateTexts();
+    // A rule's evidence quotes the error as the rule read it, with identifiers spelt as words.
+    return redact(text, [...secrets, ...secrets.map(spelledOut), ...sharedTexts(text, request)]);
+  }
+
+  close(): void {
+    this.#credentials.close();
   }
 }

@@ -32,7 +32,7 @@ export function seeded(seed) {
 const RULES = shippedRules();
 export function diagnose(text) {
   const error = readError({ text, atMs: 0, provider: null, model: null });
-  return diagnoseError(error, classify(error, RULES), []);
+  return diagnoseError(error, classify(error, RULES), { secrets: [], request: [] });
 }
 
 const ERRORS = [

@@ -1,5 +1,7 @@
 // What a session file says of one error. Nothing here applies the retry policy: the file shows what was done.
+import { pathsIn } from "../../../core/config/paths.ts";
 import { hasMarker, RECOVERY_MARKER, RETRY_MARKER, STOP_MARKER } from "../../../core/errors/markers.ts";
+import { savedSecrets } from "../../../core/errors/masking/credentials.ts";
 import { readError } from "../../../core/errors/provider-error.ts";
 import type { Decision } from "../../../core/policy/decide.ts";
 import { diagnose } from "../../../core/recording/diagnosis.ts";
@@ -21,7 +23,7 @@ export function diagnoseReply(reply: Reply, atMs: number, note: ErrorNote, conve
   const response = status ? { status, headers } : undefined;
   const hadOutput = outputLength(reply) > 0;
   const error = readError({ text: providerText(reply), atMs, provider, model, diagnostics, hadOutput, response });
-  return diagnose(error, classify(error, RULES), conversation);
+  return diagnose(error, classify(error, RULES), { secrets: savedSecrets(pathsIn().agent), request: conversation });
 }
 
 /** The signs in the file of what followed an error. */

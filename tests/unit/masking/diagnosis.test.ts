@@ -1,5 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test, vi } from "vitest";
+import { secretsInEnvironment } from "../../../core/errors/masking/credentials.ts";
 import { readError } from "../../../core/errors/provider-error.ts";
 import { diagnose } from "../../../core/recording/diagnosis.ts";
 import { shippedRules } from "../../../core/rules/builtin/index.ts";
@@ -8,9 +9,9 @@ import { rule } from "../../support/machine.ts";
 
 const RULES = [rule("shard", "retryable", "shard is rebalancing"), ...shippedRules()];
 
-function diagnosed(text, ...conversation) {
+function diagnosed(text, ...request) {
   const error = readError({ text, atMs: 0, provider: "relay" });
-  return diagnose(error, classify(error, RULES), conversation);
+  return diagnose(error, classify(error, RULES), { secrets: secretsInEnvironment(process.env), request });
 }
 
 test("an error that happens to hold an everyday prompt is stored as it is", () => {

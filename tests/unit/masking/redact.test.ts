@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { redact, secretsInEnvironment } from "../../../core/errors/redact.ts";
+import { secretsInEnvironment } from "../../../core/errors/masking/credentials.ts";
+import { redact } from "../../../core/errors/redact.ts";
 import { seeded } from "../../support/history.ts";
 
 const LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";

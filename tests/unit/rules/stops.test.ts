@@ -14,7 +14,14 @@ const RULES = [rule("mine", "stop", "shard"), ...shippedRules()];
 function liveAndStored(text) {
   const error = read(text);
   const live = classify(error, RULES);
-  return [live, storedClassification({ started_at: isoTime(NOW), duration_ms: 0, ...diagnose(error, live, []) })];
+  return [
+    live,
+    storedClassification({
+      started_at: isoTime(NOW),
+      duration_ms: 0,
+      ...diagnose(error, live, { secrets: [], request: [] }),
+    }),
+  ];
 }
 
 test.each([
