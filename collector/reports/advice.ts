@@ -2,22 +2,28 @@
 import { formatCount } from "../../core/common/figures.ts";
 import { plural } from "../../core/common/text.ts";
 import { pathsIn } from "../../core/config/paths.ts";
-import { candidates } from "../analysis/advice/candidates.ts";
-import { baselines, gainsOf } from "../analysis/advice/gain.ts";
-import { allTasksLost } from "../analysis/advice/lost-episode.ts";
+import { caseOf, gainsOf } from "../analysis/advice/changes.ts";
 import { bestRemedy, type Remedy } from "../analysis/advice/remedies.ts";
-import { fallbacksToTry, idleTimeoutRow, type Replies } from "../analysis/advice/replies.ts";
-import { type AdviceRow, rowOf, withoutChange } from "../analysis/advice/row.ts";
+import { type Sender, sendersOf } from "../analysis/advice/senders.ts";
+import {
+  type AdviceRow,
+  idleTimeoutRow,
+  noFailureText,
+  type Replies,
+  rowOf,
+  withoutChange,
+} from "../analysis/advice/wording.ts";
+import { modelOf } from "../analysis/attempt.ts";
 import { chosenSettings } from "../pi/chosen-settings.ts";
 import type { Filters } from "../store/filters.ts";
 import type { Queryable } from "../store/store.ts";
+import { lostEpisodes, type TaskRow } from "./advice-records.ts";
 import type { ReportDefinition } from "./definition.ts";
-import { lostEpisodes } from "./lost-episodes.ts";
-import { runQuery } from "./query.ts";
+import { type Query, runQuery } from "./query.ts";
 import { rowsOf } from "./typed-rows.ts";
 
-/** The summary has to stay quick on a large store, so it replays fewer episodes. */
-const MOST_EPISODES = { report: 2000, summary: 100 };
+/** The summary has to stay quick on a large store, so it replays fewer tasks. */
+const MOST_TASKS = { report: 2000, summary: 100 };
 
 const COLUMNS: (keyof AdviceRow)[] = [
   "id",
@@ -31,6 +37,7 @@ const COLUMNS: (keyof AdviceRow)[] = [
   "extra_wait_ms",
   "command",
   "text",
+  "fallback_cost_usd",
 ];
 
 /** If it quotes a row of the report, it has that row's other keys too. */
@@ -38,56 +45,54 @@ export type Advice = Remedy & Partial<AdviceRow>;
 
 interface Findings {
   rows: AdviceRow[];
-  /** The sentence to lead with if no row saves a task. */
-  nothingHelps: string;
-  /** Whether every episode in the range was replayed. */
+  /** What is left to say if no row saves a task. Undefined if one does, or if nothing failed. */
+  remedy?: Remedy;
+  /** Whether every failed task in the range was looked at. */
   complete: boolean;
-}
-
-async function findings(store: Queryable, filters: Filters, mostEpisodes: number): Promise<Findings> {
-  const [{ episodes, complete }, latest] = await Promise.all([
-    lostEpisodes(store, filters, mostEpisodes),
-    rowsOf<Replies>(store, "parts/advice-replies", { filters }),
-  ]);
-  const { policy, idleTimeoutMs } = chosenSettings(pathsIn());
-  const cases = baselines(episodes, policy);
-  const gains = gainsOf(candidates(policy.fallbackModels ?? [], fallbacksToTry(episodes, latest)), cases);
-  const tasks = plural(allTasksLost(episodes), "failed task");
-  const ofLost = complete ? tasks : `the latest ${tasks}`;
-  return {
-    rows: gains.map((gain) => rowOf(gain, ofLost)).concat(idleTimeoutRow(latest, idleTimeoutMs) ?? []),
-    nothingHelps: withoutChange(cases) + (complete ? "" : ` That is of the latest ${tasks}.`),
-    complete,
-  };
 }
 
 const savesTasks = (row: AdviceRow): boolean => row.tasks_saved + row.tasks_possibly_saved > 0;
 
-/** What is left to say when no change of a setting would have saved a task. Undefined if no call failed. */
-async function remedyAfter(lead: string, store: Queryable, filters: Filters): Promise<Remedy | undefined> {
-  const remedy = bestRemedy((await runQuery(store, "endings", { filters })).rows);
-  return remedy && { ...remedy, text: `${lead} ${remedy.text}` };
+async function findings(store: Queryable, { filters = {}, overlap }: Query, mostTasks: number): Promise<Findings> {
+  // A fallback is another model than the one that is asked about, and a timeout holds for them all.
+  const ofAnyModel = { ...filters, provider: undefined, model: undefined };
+  const [failed, latest] = await Promise.all([
+    rowsOf<TaskRow>(store, "parts/advice-tasks", { filters, overlap, limit: mostTasks + 1 }),
+    rowsOf<Replies>(store, "parts/advice-replies", { filters: ofAnyModel }),
+  ]);
+  const [tasks, complete] = [failed.slice(0, mostTasks), failed.length <= mostTasks];
+  const { policy, idleTimeoutMs } = chosenSettings(pathsIn());
+  const senders = sendersOf(tasks, policy);
+  const cases = (await lostEpisodes(store, tasks)).map((episode) => {
+    const [firstTask = ""] = episode.counted;
+    return caseOf(episode, senders.get(firstTask) as Sender);
+  });
+  const ofLost = `${complete ? "" : "the latest "}${plural(tasks.length, "failed task")}`;
+  const rows = gainsOf(cases, latest.filter(({ replies }) => replies > 0).map(modelOf))
+    .map((gain) => rowOf(gain, ofLost, latest))
+    .concat(idleTimeoutRow(latest, idleTimeoutMs) ?? []);
+  if (rows.some(savesTasks)) return { rows, complete };
+
+  const remedy = bestRemedy((await runQuery(store, "endings", { filters, overlap })).rows, tasks.length);
+  const lead = withoutChange(cases) + (complete ? "" : ` That is of ${ofLost}.`);
+  return { rows, complete, remedy: remedy && { ...remedy, text: `${lead} ${remedy.text}` } };
 }
 
-/** The one change that would have saved the most. Null if nothing failed or stalled. */
-export async function summaryAdvice(store: Queryable, filters: Filters = {}): Promise<Advice | null> {
-  const { rows, nothingHelps } = await findings(store, filters, MOST_EPISODES.summary);
+/** The one change that would have saved the most of the summary's failed tasks. Null if nothing failed or stalled. */
+export async function summaryAdvice(store: Queryable, asked: Query & Filters = {}): Promise<Advice | null> {
+  const { rows, remedy } = await findings(store, "filters" in asked ? asked : { filters: asked }, MOST_TASKS.summary);
   const [best] = rows;
-  const quoted = best && { ...best, calls: best.tasks_saved + best.tasks_possibly_saved };
-  if (quoted && savesTasks(quoted)) return quoted;
-  return (await remedyAfter(nothingHelps, store, filters)) ?? quoted ?? null;
+  return remedy ?? (best ? { ...best, calls: best.tasks_saved + best.tasks_possibly_saved } : null);
 }
 
 export const advice: ReportDefinition = {
   name: "advice",
   description: "The settings that would have saved failed tasks, found by replaying them, with what each would cost.",
-  async run(store, { filters = {}, limit }) {
-    const { rows, nothingHelps, complete } = await findings(store, filters, MOST_EPISODES.report);
-    const nothing = rows.some(savesTasks)
-      ? undefined
-      : ((await remedyAfter(nothingHelps, store, filters))?.text ?? "No task failed, so there is nothing to save.");
-    const partial = `Only the latest ${formatCount(MOST_EPISODES.report)} episodes were replayed; --until reaches earlier ones.`;
+  async run(store, query) {
+    const { rows, remedy, complete } = await findings(store, query, MOST_TASKS.report);
+    const nothing = !rows.some(savesTasks) && (remedy?.text ?? noFailureText(query.filters ?? {}));
+    const partial = `Only the latest ${formatCount(MOST_TASKS.report)} failed tasks were replayed; --until reaches earlier ones.`;
     const caveat = [nothing, !complete && partial].filter(Boolean).join(" ");
-    return { columns: COLUMNS, rows: rows.slice(0, limit), ...(caveat && { caveat }) };
+    return { columns: COLUMNS, rows: rows.slice(0, query.limit), ...(caveat && { caveat }) };
   },
 };

@@ -32,13 +32,13 @@ test("every command that the advice prints works when pasted, and its advice is 
 
   const commands = (await m.cli(["report", "advice"])).stdout.match(/pi-retrace set .*/g);
   expect(commands).toEqual([
-    "pi-retrace set recoverForMs 60000",
-    "pi-retrace set waitForResetMs 3600000",
+    "pi-retrace set recoverForMs 1m",
+    "pi-retrace set waitForResetMs 1h",
     "pi-retrace set retry.enabled true",
     "pi-retrace set mode enforce",
     "pi-retrace set retry.maxRetries 5",
     String.raw`pi-retrace set fallbackModels 'zenith/it'\''s $HOME'`,
-    "pi-retrace set httpIdleTimeoutMs 60000",
+    "pi-retrace set httpIdleTimeoutMs 1m",
   ]);
   for (const command of commands) expect(await paste(m, command), command).toMatchObject({ code: 0, stderr: "" });
   expect((await m.cli(["report", "advice"])).stdout).toContain("Today's settings would have saved 5 failed tasks");

@@ -31,7 +31,9 @@ async function followAdvice(m, setting, fault) {
   expect((await m.cli(advice.command.split(" ").slice(1))).code).toBe(0);
   const after = await play(m, fault);
   const measured = {
-    tasks_saved: before.failedTasks - after.failedTasks,
+    // A resume follows each failed task.
+    resumes_saved: before.failedTasks - after.failedTasks,
+    tasks_saved: Math.sign(before.failedTasks) - Math.sign(after.failedTasks),
     extra_requests: after.requests - before.requests,
   };
   return { advice, measured };
@@ -46,12 +48,12 @@ test("more retries, and recovery, save the predicted tasks for the predicted req
     followAdvice(await withSlowRetries(), "retry.maxRetries", OUTAGE),
     followAdvice(await withSlowRetries(), "recoverForMs", OUTAGE),
   ]);
-  expect(retries.advice).toMatchObject({ value: 5, tasks_saved: 2, resumes_saved: 2, extra_requests: -3 });
-  expect(retries.measured).toEqual({ tasks_saved: 2, extra_requests: -3 });
+  expect(retries.advice).toMatchObject({ value: 5, tasks_saved: 1, resumes_saved: 2, extra_requests: -3 });
+  expect(retries.measured).toEqual({ tasks_saved: 1, resumes_saved: 2, extra_requests: -3 });
 
   // Recovery's pauses are random. The advice gives the most requests, and long pauses need one fewer.
-  expect(recovery.advice).toMatchObject({ value: 30_000, tasks_saved: 2, resumes_saved: 2, extra_requests: -3 });
-  expect(recovery.measured).toEqual({ tasks_saved: 2, extra_requests: expect.toBeOneOf([-3, -4]) });
+  expect(recovery.advice).toMatchObject({ value: 30_000, tasks_saved: 1, resumes_saved: 2, extra_requests: -3 });
+  expect(recovery.measured).toEqual({ tasks_saved: 1, resumes_saved: 2, extra_requests: expect.toBeOneOf([-3, -4]) });
 });
 
 test("a wait for a cap's reset saves the predicted task for no more requests", async () => {
@@ -64,5 +66,5 @@ test("a wait for a cap's reset saves the predicted task for no more requests", a
   });
   const { advice, measured } = await followAdvice(m, "waitForResetMs", { error: cap, lengthMs: 1500 });
   expect(advice).toMatchObject({ value: 900_000, tasks_saved: 1, extra_requests: 0 });
-  expect(measured).toEqual({ tasks_saved: 1, extra_requests: 0 });
+  expect(measured).toEqual({ tasks_saved: 1, resumes_saved: 1, extra_requests: 0 });
 });

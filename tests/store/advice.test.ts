@@ -1,4 +1,5 @@
 import { copyFileSync } from "node:fs";
+import { hostname } from "node:os";
 import { join } from "node:path";
 import { beforeEach, expect, test, vi } from "vitest";
 import { packagePath } from "../../collector/package.ts";
@@ -52,18 +53,18 @@ function lostOnce(replies, backAfterMs, { history = stories(), atMs = NOON, next
 test("an outage is answered with the smallest values that outlast it, and with what they cost", async () => {
   const { rows } = await reportOn(blockedUser());
   expect(rows).toMatchObject([
-    { setting: "recoverForMs", value: 120_000, owner: "retrace", tasks_saved: 2, resumes_saved: 2, extra_requests: -2 },
+    { setting: "recoverForMs", value: 120_000, owner: "retrace", tasks_saved: 1, resumes_saved: 2, extra_requests: -2 },
     // Pauses of 2, 4, 8, 16, 32 and 60 s, in place of twice the first three; 7 requests in place of 9.
-    { setting: "retry.maxRetries", value: 6, owner: "pi", tasks_saved: 2, extra_requests: -2, extra_wait_ms: 94_000 },
+    { setting: "retry.maxRetries", value: 6, owner: "pi", tasks_saved: 1, extra_requests: -2, extra_wait_ms: 94_000 },
   ]);
   expect(rows[1].command).toBe("pi-retrace set retry.maxRetries 6");
 });
 
 test("the summary quotes the first row, under its released keys", async () => {
   const [{ advice }, { rows }] = await Promise.all([reportOn(blockedUser(), "summary"), reportOn(blockedUser())]);
-  expect(advice).toEqual({ ...rows[0], id: "recover", calls: 2 });
+  expect(advice).toEqual({ ...rows[0], id: "recover", calls: 1 });
   expect(advice.text).toMatch(
-    /^Set recoverForMs to 120000 \(2 min\)\. It would have saved 2 of 2 failed tasks and 2 manual/,
+    /^Set recoverForMs to 2m\. It would have saved 1 of 2 failed tasks and 2 manual resumes \(1 of which failed too\)/,
   );
 });
 
@@ -111,7 +112,7 @@ test("a cap is answered with a wait for its reset, and never with retries", asyn
 test("a reset that the provider has already broken is not believed", async () => {
   const history = stories();
   for (const hour of [0, 2]) history.task(NOON + hour * HOUR, [capped(HOUR)], mine);
-  expect(await savings(history)).toEqual([]);
+  expect(await savings(history)).toEqual([["waitForResetMs", 6 * HOUR, 0, 1]]);
 });
 
 test("a cap that an older release took for a rate limit is read again", async () => {
@@ -172,7 +173,7 @@ test("advice that has been followed is not given again", async () => {
   write(pathsIn().settings, { recoverForMs: 120_000 });
   expect(await reportOn(blockedUser())).toMatchObject({
     rows: [],
-    caveat: expect.stringMatching(/^Today's settings would have saved 2 failed tasks/),
+    caveat: expect.stringMatching(/^Today's settings would have saved 1 failed task/),
   });
 });
 
@@ -208,16 +209,18 @@ test("stalled requests bring a timeout well above the longest silence of a good 
   expect(await reportOn(history)).toMatchObject({ rows: [], caveat: "No task failed, so there is nothing to save." });
   history.task(NOON + HOUR, [stalled, stalled]);
   expect((await reportOn(history, "summary")).advice).toMatchObject({
-    command: "pi-retrace set httpIdleTimeoutMs 90000",
+    command: "pi-retrace set httpIdleTimeoutMs 1m30s",
     tasks_saved: 0,
     extra_wait_ms: -7 * MINUTE,
   });
 });
 
-test("filters choose the episodes, whose evidence may lie outside them", async () => {
+test("filters choose the tasks, whose evidence may lie outside them", async () => {
   const history = blockedUser(blockedUser(), NOON + HOUR, { session_id: "later" });
   const filters = { until: new Date(NOON + SECOND).toISOString() };
-  expect((await reportOn(history, "advice", { filters })).rows[0].tasks_saved).toBe(2);
+  expect((await reportOn(history, "advice", { filters })).rows[0].text).toContain(
+    "2m. It would have saved 1 of 1 failed task",
+  );
 });
 
 test("on a long history the summary replays the latest episodes and says so, and the report all of them", async () => {
@@ -225,4 +228,119 @@ test("on a long history the summary replays the latest episodes and says so, and
   for (let hour = 0; hour < 130; hour++) lostOnce(OUTAGE, 50 * SECOND, { history, atMs: NOON + hour * HOUR });
   expect((await reportOn(history, "summary")).advice.text).toContain("saved 100 of the latest 100 failed tasks");
   expect((await reportOn(history)).rows[0].text).toContain("saved 130 of 130 failed tasks");
+});
+
+const AUTO = { recoverForMs: HOUR, waitForResetMs: 6 * HOUR, retry: {} };
+
+/** Gives every task the settings that its sender had. */
+function sentWith(settings, history) {
+  for (const task of history.records.tasks) task.settings = JSON.stringify(settings);
+  return history;
+}
+
+/** Recovery tries once a minute, and gives up after an hour. */
+const HOUR_OF_TRIES = [
+  ...[DOWN, DOWN, DOWN],
+  ...Array(60).fill({ ...DOWN, decision: "exhausted", next_step: "wait", dueRetry: "recovery", pauseMs: 59 * SECOND }),
+  { ...DOWN, decision: "exhausted", next_step: "stop" },
+];
+
+test("an outage that outlasted auto's hour is answered with a longer time", async () => {
+  write(pathsIn().settings, { recoverForMs: HOUR, waitForResetMs: 6 * HOUR });
+  const history = lostOnce(HOUR_OF_TRIES, 70 * MINUTE);
+  expect((await reportOn(history)).rows[0]).toMatchObject({
+    command: "pi-retrace set recoverForMs 1h30m",
+    tasks_saved: 1,
+  });
+
+  const neverBack = stories();
+  neverBack.task(NOON, HOUR_OF_TRIES);
+  expect((await savings(sentWith(AUTO, neverBack)))[0]).toEqual(["recoverForMs", 90 * MINUTE, 0, 1]);
+});
+
+test("a user who came back the next morning is no evidence of a long outage", async () => {
+  expect(await savings(lostOnce(OUTAGE, 9 * HOUR))).toEqual([["recoverForMs", HOUR, 0, 1]]);
+});
+
+test("another machine's task is replayed under the settings that it had, and not under the reader's", async () => {
+  write(pathsIn().settings, { recoverForMs: HOUR });
+  const sentBy = (host) => sentWith({ recoverForMs: 0, retry: {} }, lostOnce(OUTAGE, 50 * SECOND, { host }));
+  expect((await reportOn(sentBy("runner-7"))).rows[0]).toMatchObject({
+    command: "pi-retrace set recoverForMs 1m",
+    text: expect.stringContaining("Make the change on runner-7"),
+  });
+  expect((await reportOn(sentBy(hostname()))).rows).toEqual([]);
+});
+
+test("a sender is not advised what it has already, though the reader lacks it", async () => {
+  const history = sentWith(AUTO, lostOnce(HOUR_OF_TRIES, 70 * MINUTE, { host: "runner-7" }));
+  expect((await savings(history))[0]).toEqual(["recoverForMs", 90 * MINUTE, 1, 0]);
+});
+
+test.each(['{"recoverForMs":', '{"retry":{"maxRetries":"many"}}', "[]", "null"])(
+  "settings of %s count as not recorded",
+  async (settings) => {
+    const history = lostOnce(OUTAGE, 50 * SECOND);
+    for (const task of history.records.tasks) task.settings = settings;
+    expect((await savings(history))[0]).toEqual(["recoverForMs", MINUTE, 1, 0]);
+  },
+);
+
+test("a fallback ranks above a sleep that its user did not sit out, and says what it would have cost", async () => {
+  const history = stories();
+  for (const day of [0, 1]) {
+    const [atMs, session_id] = [NOON + day * 24 * HOUR, `day-${day}`];
+    history.task(atMs, [capped(2 * HOUR)], { session_id });
+    history.task(atMs + 3 * MINUTE, Array(3).fill({ ...GOOD, cost_usd: 0.5 }), {
+      session_id,
+      calls: 3,
+      provider: "zenith",
+    });
+  }
+  expect((await reportOn(history)).rows).toMatchObject([
+    { value: "zenith/big", tasks_saved: 2, fallback_cost_usd: 3, text: expect.stringContaining("about $3.00") },
+    { value: 2 * HOUR, tasks_saved: 2, text: expect.stringContaining("by hand was quicker for 2 tasks") },
+  ]);
+});
+
+test("auto is advised where it saves more than any one of its settings", async () => {
+  const history = lostOnce([capped(2 * HOUR)], 3 * HOUR, { history: blockedUser(), atMs: NOON + HOUR });
+  expect((await reportOn(history)).rows[0]).toMatchObject({ command: "pi-retrace auto", tasks_saved: 2 });
+});
+
+test("the advice counts the failed tasks that the summary counts", async () => {
+  const history = blockedUser();
+  history.task(NOON - MINUTE, [{ ...GOOD, duration_ms: 2 * MINUTE }, ...OUTAGE], { calls: 2 });
+  history.task(NOON + HOUR, [], {
+    calls: 0,
+    finish(recorder, atMs) {
+      recorder.addSetupFailure({ failure_kind: "auth" });
+      recorder.finish(atMs);
+    },
+  });
+  const filters = { since: new Date(NOON).toISOString() };
+  for (const [overlap, failed] of [
+    [false, 3],
+    [true, 4],
+  ]) {
+    const [summary, advice] = await Promise.all(
+      ["summary", "advice"].map((name) => reportOn(history, name, { filters, overlap })),
+    );
+    expect([summary.rows[0].failed, advice.rows[0].text]).toEqual([
+      failed,
+      expect.stringContaining(` of ${failed} failed tasks`),
+    ]);
+  }
+});
+
+test("a failed task whose errors lie past the range's end is not called no failure", async () => {
+  const history = stories();
+  history.task(NOON, [{ ...GOOD, duration_ms: HOUR }, BAD_KEY], { calls: 2 });
+  const { advice } = await reportOn(history, "summary", { filters: { until: new Date(NOON + MINUTE).toISOString() } });
+  expect(advice.text).toContain("1 task failed on errors that lie outside this range");
+});
+
+test("that there is nothing to change is said of the range alone", async () => {
+  const filters = { since: new Date(NOON + HOUR).toISOString() };
+  expect((await reportOn(blockedUser(), "advice", { filters })).caveat).toMatch(/^No task failed in this range\./);
 });

@@ -73,9 +73,15 @@ const REMEDIES: { id: string; bearsOn(ending: Row): boolean; advise(calls: strin
   },
 ];
 
-/** The remedy that bears on the most failed calls, from the rows of endings.sql. */
-export function bestRemedy(endings: Row[]): Remedy | undefined {
-  const byRemedy = Map.groupBy(endings, (ending) => REMEDIES.find((remedy) => remedy.bearsOn(ending)));
+/** The remedy that bears on the most failed calls, from the rows of endings.sql. Undefined if nothing failed. */
+export function bestRemedy(endings: Row[], failedTasks: number): Remedy | undefined {
+  // A task counts where it started and an error where it was met, so a range can hold the one without the other.
+  if (endings.length === 0 && failedTasks > 0) {
+    const text = `${plural(failedTasks, "task")} failed on errors that lie outside this range; "pi-retrace report tasks" lists them.`;
+    return { id: "read-errors", calls: failedTasks, text };
+  }
+  const counted = failedTasks > 0 ? endings : endings.filter(({ stage }) => stage === "signal");
+  const byRemedy = Map.groupBy(counted, (ending) => REMEDIES.find((remedy) => remedy.bearsOn(ending)));
   return REMEDIES.map((remedy) => ({ remedy, calls: sum(byRemedy.get(remedy) ?? [], (row) => Number(row.calls)) }))
     .filter(({ calls }) => calls > 0)
     .sort((a, b) => b.calls - a.calls)

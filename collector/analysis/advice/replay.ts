@@ -4,22 +4,24 @@ import { nextStep } from "../../../core/policy/next-step.ts";
 import { requestsPerAttempt } from "../../../core/policy/pi-retry-settings.ts";
 import { recoveryIsOn } from "../../../core/policy/recovery.ts";
 import type { ClassifiedError, PolicySettings } from "../../../core/policy/step.ts";
-import { type LostCall, type LostEpisode, type Outlook, resetOf, type SeenError, tasksLost } from "./lost-episode.ts";
+import { type FailedCall, type LostEpisode, type Outlook, resetOf, type SeenError, tasksLost } from "./evidence.ts";
 
 /** The two ends of the jitter. */
 const [SHORTEST_PAUSES, LONGEST_PAUSES] = [0, 1];
 
 /** The figures assume the worst that the record allows: that each model stayed down until it was seen to be back. */
 export interface Replay {
-  /** The lost tasks that would have finished. */
-  saved: number;
-  /** Those, and the ones that would have finished if a model was back sooner than anybody saw. */
-  possiblySaved: number;
+  /** The failed tasks that would not have failed: the one that is saved, and the resumes after it. */
+  spared: number;
+  /** Those, and the ones that would have been spared if a model was back sooner than anybody saw. */
+  possiblySpared: number;
   resumesSaved: number;
   requests: number;
   waitMs: number;
-  /** How long the first call that succeeds was held up, if one does. */
-  savedAfterMs: number | null;
+  /** Of the first call that succeeds, if one does. */
+  heldUpMs: number | null;
+  answeredAtMs: number | null;
+  onFallback: boolean;
 }
 
 interface CallReplay {
@@ -28,10 +30,11 @@ interface CallReplay {
   attempts: number;
   waitMs: number;
   endMs: number;
+  model: string;
 }
 
 /** Of a fallback that the episode never tried, nothing is known. At worst it fails in the same way. */
-const untried = ({ first }: LostCall): Outlook => ({ errors: [first], downUntilMs: -Infinity, backByMs: Infinity });
+const untried = ({ first }: FailedCall): Outlook => ({ errors: [first], downUntilMs: -Infinity, backByMs: Infinity });
 
 /** A reset that is still ahead has come nearer. A wait that has passed would have been asked for again. */
 function errorAt(seen: SeenError, nowMs: number): ClassifiedError {
@@ -40,7 +43,7 @@ function errorAt(seen: SeenError, nowMs: number): ClassifiedError {
 }
 
 function replayCall(
-  call: LostCall,
+  call: FailedCall,
   { outlooks }: LostEpisode,
   startMs: number,
   settings: PolicySettings,
@@ -50,7 +53,8 @@ function replayCall(
   let [nowMs, waitMs, perhapsAnswered] = [startMs, 0, false];
   for (let attempts = 1; ; attempts++) {
     const { errors, downUntilMs, backByMs } = outlooks.get(history.model) ?? untried(call);
-    if (nowMs >= backByMs) return { answered: true, perhapsAnswered: true, attempts, waitMs, endMs: nowMs };
+    if (nowMs >= backByMs)
+      return { answered: true, perhapsAnswered: true, attempts, waitMs, endMs: nowMs, model: history.model };
     perhapsAnswered ||= nowMs >= downUntilMs;
     // While the replay keeps pace with the record, each attempt fails as it did. After that, it meets the latest error.
     const recorded = history.model === call.model ? call.errors[attempts - 1] : undefined;
@@ -60,7 +64,7 @@ function replayCall(
     const error = errorAt(seen, nowMs);
     const step = nextStep(error, history, settings, nowMs, jitter);
     if (step.kind === "stop" || step.kind === "compact")
-      return { answered: false, perhapsAnswered, attempts, waitMs, endMs: nowMs };
+      return { answered: false, perhapsAnswered, attempts, waitMs, endMs: nowMs, model: history.model };
     history = historyAfter(history, error, step, nowMs);
     nowMs += step.waitMs;
     waitMs += step.waitMs;
@@ -69,7 +73,16 @@ function replayCall(
 
 /** Each lost call starts when it really did, or as soon as the one before it is given up. */
 function replay(episode: LostEpisode, settings: PolicySettings, jitter: number): Replay {
-  const result: Replay = { saved: 0, possiblySaved: 0, resumesSaved: 0, requests: 0, waitMs: 0, savedAfterMs: null };
+  const result: Replay = {
+    spared: 0,
+    possiblySpared: 0,
+    resumesSaved: 0,
+    requests: 0,
+    waitMs: 0,
+    heldUpMs: null,
+    answeredAtMs: null,
+    onFallback: false,
+  };
   let endMs = 0;
   for (const [index, call] of episode.calls.entries()) {
     const startMs = Math.max(call.first.startMs, endMs);
@@ -77,10 +90,17 @@ function replay(episode: LostEpisode, settings: PolicySettings, jitter: number):
     endMs = played.endMs;
     result.requests += played.attempts * requestsPerAttempt(settings.retry);
     result.waitMs += played.waitMs;
-    if (played.perhapsAnswered) result.possiblySaved ||= tasksLost(episode, index);
+    if (played.perhapsAnswered) result.possiblySpared ||= tasksLost(episode, index);
     if (played.answered) {
       const resumesSaved = Math.max(0, episode.manualResumes - index);
-      return { ...result, saved: tasksLost(episode, index), resumesSaved, savedAfterMs: endMs - startMs };
+      return {
+        ...result,
+        spared: tasksLost(episode, index),
+        resumesSaved,
+        heldUpMs: endMs - startMs,
+        answeredAtMs: endMs,
+        onFallback: played.model !== call.model,
+      };
     }
   }
   // The user's last prompt made one more request, which succeeded.
@@ -94,9 +114,9 @@ export function surestReplay(episode: LostEpisode, settings: PolicySettings): Re
   // An attempt that is still failing when `recoverForMs` runs out takes the place of the last try.
   const recoverForMs = Math.max(Math.sign(settings.recoverForMs), settings.recoverForMs - episode.longestAttemptMs);
   const slow = replay(episode, { ...settings, recoverForMs }, LONGEST_PAUSES);
-  if (slow.saved === 0) return slow;
+  if (slow.spared === 0) return slow;
   const hasty = replay(episode, settings, SHORTEST_PAUSES);
-  return hasty.saved < slow.saved ? hasty : slow;
+  return hasty.spared < slow.spared ? hasty : slow;
 }
 
 /** The fewest tasks saved, with the most requests and the most waiting. */
@@ -104,6 +124,6 @@ export function worstReplay(episode: LostEpisode, settings: PolicySettings): Rep
   const surest = surestReplay(episode, settings);
   if (!recoveryIsOn(settings)) return surest;
   const all = [surest, ...[SHORTEST_PAUSES, LONGEST_PAUSES].map((jitter) => replay(episode, settings, jitter))];
-  const most = (figure: "possiblySaved" | "requests" | "waitMs"): number => Math.max(...all.map((one) => one[figure]));
-  return { ...surest, possiblySaved: most("possiblySaved"), requests: most("requests"), waitMs: most("waitMs") };
+  const most = (figure: "possiblySpared" | "requests" | "waitMs"): number => Math.max(...all.map((one) => one[figure]));
+  return { ...surest, possiblySpared: most("possiblySpared"), requests: most("requests"), waitMs: most("waitMs") };
 }

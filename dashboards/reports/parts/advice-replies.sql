@@ -1,12 +1,15 @@
--- The latest attempts by model: which models answer, how long good replies stay silent, and which requests stalled.
+-- The latest attempts by model: which models answer and at what price, how long good replies stay silent, and which requests stalled.
 SELECT
   provider, model, stalled_ms,
   count(*) AS attempts,
   count(*) FILTER (WHERE outcome = 'ok') AS replies,
   count(silent_ms) FILTER (WHERE outcome = 'ok') AS timed_replies,
-  max(silent_ms) FILTER (WHERE outcome = 'ok') AS longest_silent_ms
+  max(silent_ms) FILTER (WHERE outcome = 'ok') AS longest_silent_ms,
+  sum(cost_usd) FILTER (WHERE outcome = 'ok') / nullif(count(DISTINCT CASE WHEN outcome = 'ok' THEN task_id END), 0) AS cost_per_task_usd
 FROM (
-  SELECT provider, model, outcome, silent_ms, CASE WHEN outcome = 'error' AND silent_ms > 30000 THEN silent_ms END AS stalled_ms
+  SELECT
+    provider, model, task_id, outcome, cost_usd, silent_ms,
+    CASE WHEN outcome = 'error' AND silent_ms > 30000 THEN silent_ms END AS stalled_ms
   FROM attempts
   WHERE outcome IN ('ok', 'error') /*{filters}*/
   ORDER BY started_at DESC, attempt_id DESC

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { lostEpisode } from "../../../collector/analysis/advice/lost-episode.ts";
+import { lostEpisode } from "../../../collector/analysis/advice/evidence.ts";
 import { worstReplay } from "../../../collector/analysis/advice/replay.ts";
 import { defaultSettings } from "../../../core/config/settings.ts";
 import { historyAfter, newCall } from "../../../core/policy/history.ts";
@@ -35,15 +35,15 @@ test("a task that counts as saved is saved, and within the stated requests, when
     const { records, task } = stories();
     const { endMs } = task(NOON, Array(4).fill({ ...DOWN, duration_ms: attemptMs }), { session_id: "s" });
     task(endMs + idleMs, [], { session_id: "s" });
-    const episode = lostEpisode(records.attempts, 1, new Map());
+    const episode = lostEpisode(records.attempts, 1, new Map(), () => true);
     const settings = { ...defaultSettings({}), recoverForMs, retry: { maxRetries } };
 
     const predicted = worstReplay(episode, settings);
     const really = live(episode.calls[0].first, settings, endMs + idleMs * endedAfterShare, jitters);
-    if (predicted.saved > 0) expect(really.answered).toBe(true);
-    if (really.answered) expect(predicted.possiblySaved).toBe(1);
+    if (predicted.spared > 0) expect(really.answered).toBe(true);
+    if (really.answered) expect(predicted.possiblySpared).toBe(1);
     expect(really.requests).toBeLessThanOrEqual(predicted.requests);
-    saved += predicted.saved;
+    saved += predicted.spared;
   });
   await fc.assert(property, { numRuns: 2000 });
   expect(saved).toBeGreaterThan(500);

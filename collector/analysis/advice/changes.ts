@@ -1,0 +1,230 @@
+// The changes of settings that are tried in the replay, and what each would have gained at which value.
+import { isDeepStrictEqual } from "node:util";
+import { byFrequency, sum } from "../../../core/common/lists.ts";
+import { HOUR_MS, MINUTE_MS } from "../../../core/common/time.ts";
+import { RECOMMENDED } from "../../../core/config/settings.ts";
+import { providerOf } from "../../../core/policy/cool-down.ts";
+import { maxRetries } from "../../../core/policy/pi-retry-settings.ts";
+import type { PolicySettings } from "../../../core/policy/step.ts";
+import { type LostEpisode, tasksLost, wasSeenBack } from "./evidence.ts";
+import { type Replay, surestReplay, worstReplay } from "./replay.ts";
+import { type Sender, settingsOf } from "./senders.ts";
+
+/** The smallest value with this share of the most that the setting can save is advised. */
+const NEARLY_ALL = 0.9;
+const MOST_FALLBACKS_TRIED = 4;
+
+export type SettingValue = string | number | boolean;
+
+export interface Candidate<Value extends SettingValue = SettingValue> {
+  /** The `id` of the summary's advice. */
+  id: string;
+  setting: string;
+  /** Whose settings file it is in. */
+  owner: "retrace" | "pi";
+  /** The least costly first. */
+  values: Value[];
+  /**
+   * Where the record proves no value to be enough, this one is advised; with none, nothing is. Times that are longer
+   * count only where it would certainly have failed, since a user who came back the next day shows no long outage.
+   */
+  usual?: Value;
+  /** Never lowers what is set already. */
+  apply(settings: PolicySettings, value: Value): PolicySettings;
+}
+
+const minutes = (counts: number[]): number[] => counts.map((count) => count * MINUTE_MS);
+const hours = (counts: number[]): number[] => counts.map((count) => count * HOUR_MS);
+
+const recoverFor: Candidate<number> = {
+  id: "recover",
+  setting: "recoverForMs",
+  owner: "retrace",
+  values: [...minutes([0.5, 1, 2, 3, 5, 10, 15, 20, 30, 45, 60, 90]), ...hours([2, 3, 4, 6, 8, 12, 24])],
+  usual: RECOMMENDED.recoverForMs,
+  apply: (settings, value) => ({ ...settings, recoverForMs: Math.max(value, settings.recoverForMs) }),
+};
+
+const waitForReset: Candidate<number> = {
+  id: "wait-for-reset",
+  setting: "waitForResetMs",
+  owner: "retrace",
+  values: hours([0.25, 0.5, 1, 2, 3, 4, 5, 6, 8, 12, 24]),
+  usual: RECOMMENDED.waitForResetMs,
+  apply: (settings, value) => ({ ...settings, waitForResetMs: Math.max(value, settings.waitForResetMs) }),
+};
+
+const moreRetries: Candidate<number> = {
+  id: "raise-max-retries",
+  setting: "retry.maxRetries",
+  owner: "pi",
+  values: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20],
+  apply: (settings, value) => ({
+    ...settings,
+    retry: { ...settings.retry, maxRetries: Math.max(value, maxRetries(settings.retry)) },
+  }),
+};
+
+/** A setting with one value worth advising. */
+function turnOn(
+  names: Pick<Candidate, "id" | "setting" | "owner">,
+  value: SettingValue,
+  apply: (settings: PolicySettings) => PolicySettings,
+): Candidate {
+  return { ...names, values: [value], usual: value, apply };
+}
+
+const enableRetries = turnOn({ id: "enable-retries", setting: "retry.enabled", owner: "pi" }, true, (settings) => ({
+  ...settings,
+  retry: { ...settings.retry, enabled: true },
+}));
+
+const enforce = turnOn({ id: "enforce", setting: "mode", owner: "retrace" }, "enforce", (settings) => ({
+  ...settings,
+  mode: "enforce",
+}));
+
+const auto = turnOn({ id: "auto", setting: "auto", owner: "retrace" }, "on", (settings) => ({
+  ...RECOMMENDED,
+  ...waitForReset.apply(recoverFor.apply(settings, RECOMMENDED.recoverForMs), RECOMMENDED.waitForResetMs),
+}));
+
+/** The model that a value of `fallbackModels` adds. */
+export const addedModel = (list: SettingValue): string => String(list).split(",").at(-1) as string;
+
+/** A model with a part of its name missing, or with a comma in it, cannot be named in `fallbackModels`. */
+const canBeSet = (model: string): boolean => !/^\?\/|\/\?$|,/.test(model);
+
+/** Tries the models that users have switched to, then the most used ones of the providers that did not fail most. */
+function fallback(cases: Case[], mostUsed: string[]): Candidate<string> {
+  const switchedTo = cases.flatMap(({ episode }) =>
+    [...episode.outlooks].flatMap(([model, { errors }]) => (errors.length === 0 ? model : [])),
+  );
+  const [worst] = byFrequency(cases.flatMap(({ episode }) => episode.calls.map(({ model }) => providerOf(model))));
+  const [usualList = ""] = byFrequency(cases.map(({ settings }) => settings.fallbackModels.join()));
+  const listed = usualList.split(",").filter(Boolean);
+  const values = [...new Set([...byFrequency(switchedTo), ...mostUsed.filter((model) => providerOf(model) !== worst)])]
+    .filter((model) => canBeSet(model) && !listed.includes(model))
+    .slice(0, MOST_FALLBACKS_TRIED)
+    .map((model) => [...listed, model].join());
+  return {
+    id: "fallback",
+    setting: "fallbackModels",
+    owner: "retrace",
+    values,
+    usual: values[0],
+    apply: (settings, value) => ({
+      ...settings,
+      fallbackModels: [...new Set([...settings.fallbackModels, addedModel(value)])],
+    }),
+  };
+}
+
+/** A lost episode, played under the settings that a change starts from. */
+export interface Case {
+  episode: LostEpisode;
+  sender: Sender;
+  settings: PolicySettings;
+  played: Replay;
+}
+
+export function caseOf(episode: LostEpisode, sender: Sender): Case {
+  const settings = settingsOf(sender, episode.inferred);
+  const played = worstReplay(episode, settings);
+  // What really happened under these very settings beats any replay of them.
+  const isAsItRan = sender.had !== undefined && isDeepStrictEqual(settings, settingsOf({ ...sender, chosen: {} }));
+  return { episode, sender, settings, played: isAsItRan ? { ...played, spared: 0, possiblySpared: 0 } : played };
+}
+
+/** A case, played again under one change. */
+export interface Changed extends Case {
+  after: Replay;
+}
+
+export interface Gain {
+  candidate: Candidate;
+  value: SettingValue;
+  /** One task each. The tasks that only resumed it would never have begun. */
+  saved: Changed[];
+  possiblySaved: Changed[];
+  /** Those, and the cases in which it would only have cost more. */
+  changed: Changed[];
+}
+
+function gainAt(candidate: Candidate, value: SettingValue, cases: Case[]): Gain {
+  const all = cases.map((one) => ({ ...one, after: worstReplay(one.episode, candidate.apply(one.settings, value)) }));
+  const isSaved = ({ played, after }: Changed): boolean => after.spared > played.spared;
+  return {
+    candidate,
+    value,
+    saved: all.filter(isSaved),
+    possiblySaved: all.filter((one) => !isSaved(one) && one.after.possiblySpared > one.played.possiblySpared),
+    changed: all.filter((one) => isSaved(one) || one.after.requests > one.played.requests),
+  };
+}
+
+function smallestEnough(values: SettingValue[], tasksAt: (value: SettingValue) => number): SettingValue | undefined {
+  const tasks = values.map(tasksAt);
+  const most = Math.max(0, ...tasks);
+  return most > 0 ? values[tasks.findIndex((count) => count >= NEARLY_ALL * most)] : undefined;
+}
+
+function advisedValue({ values, usual, apply }: Candidate, cases: Case[]): SettingValue | undefined {
+  const mightSave = ({ episode, settings, played }: Case, value: SettingValue): boolean =>
+    worstReplay(episode, apply(settings, value)).possiblySpared > played.possiblySpared;
+  const withinUsual = new Set(typeof usual === "number" ? cases.filter((one) => mightSave(one, usual)) : []);
+  const countsAs = (one: Case, value: SettingValue): SettingValue =>
+    withinUsual.has(one) ? Math.min(Number(value), Number(usual)) : value;
+  const spares = (one: Case, value: SettingValue): number =>
+    Math.max(0, surestReplay(one.episode, apply(one.settings, countsAs(one, value))).spared - one.played.spared);
+
+  const savable = cases.filter(({ episode }) => wasSeenBack(episode));
+  const proven = smallestEnough(values, (value) => sum(savable, (one) => spares(one, value)));
+  if (proven !== undefined || usual === undefined) return proven;
+  return smallestEnough(
+    values.slice(values.indexOf(usual)),
+    (value) => cases.filter((one) => withinUsual.has(one) || mightSave(one, value)).length,
+  );
+}
+
+/** The saved tasks whose users had gone on with another model before the answer would have come. */
+export const overtaken = ({ saved }: Gain): number =>
+  saved.filter(({ episode, after }) => !after.onFallback && Number(after.answeredAtMs) > episode.switchedAtMs).length;
+
+/** A wait that the user would not have sat out is worth less than one that they would have. */
+function bestFirst(a: Gain, b: Gain): number {
+  const more = (count: (gain: Gain) => number): number => count(b) - count(a);
+  if (a.saved.length + b.saved.length === 0) return more((gain) => gain.possiblySaved.length);
+  return more((gain) => gain.saved.length - overtaken(gain)) || more((gain) => gain.saved.length);
+}
+
+/** `auto` is several changes at once, so it is advised only where it does more than each of them can alone. */
+function withAuto(gains: Gain[], cases: Case[]): Gain[] {
+  const ofAuto = gainAt(auto, "on", cases);
+  const tasks = ({ saved, possiblySaved }: Gain): number => saved.length + possiblySaved.length;
+  const parts = gains.filter(({ candidate }) => candidate.setting in RECOMMENDED);
+  const doesMore = parts.every((part) => tasks(ofAuto) > tasks(part) && ofAuto.saved.length >= part.saved.length);
+  return parts.length > 0 && doesMore ? [ofAuto, ...gains] : gains;
+}
+
+/** One gain for each change that has any, the best first. `mostUsed` are the models that have answered lately. */
+export function gainsOf(all: Case[], mostUsed: string[]): Gain[] {
+  // Where today's settings go further than the record does, nothing shows that they are too little.
+  const cases = all.filter(({ episode, played }) => played.possiblySpared < tasksLost(episode));
+  // Of two that save as much, the earlier is advised. A fallback is last, since it sends code to another provider.
+  const candidates: Candidate[] = [
+    recoverFor,
+    waitForReset,
+    enableRetries,
+    enforce,
+    moreRetries,
+    fallback(cases, mostUsed),
+  ];
+  const gains = candidates
+    .flatMap((candidate) => {
+      const value = advisedValue(candidate, cases);
+      return value === undefined ? [] : gainAt(candidate, value, cases);
+    })
+    .filter(({ saved, possiblySaved }) => saved.length + possiblySaved.length > 0);
+  return withAuto(gains, cases).sort(bestFirst);
+}
