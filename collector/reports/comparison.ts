@@ -1,7 +1,7 @@
 // Sets a report's range against the one before it.
 
+import { type ClosedRange, periodBefore } from "../../core/common/period-before.ts";
 import { DAY_MS, isoTime } from "../../core/common/time.ts";
-import { type ClosedRange, periodBefore } from "../analysis/period-before.ts";
 import type { Filters } from "../store/filters.ts";
 import type { Queryable, Row, Value } from "../store/store.ts";
 import { UsageError } from "../usage-error.ts";
@@ -13,11 +13,6 @@ import { zoneOf } from "./zones.ts";
 const DEFAULT_RANGE_MS = 7 * DAY_MS;
 const MOST_NEW_ERRORS = 20;
 const EVERY_ROW = 2 ** 31 - 1;
-
-export interface Against {
-  /** Takes the place of the period before. A copied link names it, so that it never moves. */
-  before?: ClosedRange;
-}
 
 /** What a report compares, for each of its rows. */
 export interface Comparing {
@@ -57,7 +52,7 @@ export function rangeBefore({ since = "", until }: Filters, tz?: string, nowMs =
 }
 
 /** The query's filters, for the range that it is set against. */
-export const filtersBefore = ({ filters = {}, before, tz }: Query & Against): Filters => ({
+export const filtersBefore = ({ filters = {}, before, tz }: Query): Filters => ({
   ...filters,
   ...(before ?? rangeBefore(filters, tz)),
 });

@@ -4,7 +4,7 @@ import { sum } from "../../core/common/lists.ts";
 import type { Filters } from "../store/filters.ts";
 import type { Queryable, Row } from "../store/store.ts";
 import { blocksOf, type FigureName } from "./blocks.ts";
-import { type Against, type Change, changeIn, filtersBefore } from "./comparison.ts";
+import { type Change, changeIn, filtersBefore } from "./comparison.ts";
 import { percentilesOf } from "./percentiles.ts";
 import { type Query, runQuery } from "./query.ts";
 import type { Block } from "./statistics.ts";
@@ -45,7 +45,7 @@ async function figuresBefore(store: Queryable, query: Query): Promise<Headline["
   };
 }
 
-export async function headline(store: Queryable, asked: Query & Against): Promise<Headline> {
+export async function headline(store: Queryable, asked: Query): Promise<Headline> {
   const { filters, overlap, tz, compare } = asked;
   const query = { filters, overlap, tz, before: asked.before };
   const [totals, percentile, rescues, before] = await Promise.all([

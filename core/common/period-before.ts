@@ -1,6 +1,6 @@
 // The range that a range is compared with. This file runs in the browser too, where a copied link pins that range.
-import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS } from "../../core/common/time.ts";
-import { momentInZone, type Zone } from "../../core/errors/time-zones.ts";
+import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS } from "./time.ts";
+import { momentInZone, type Zone } from "./zone.ts";
 
 export interface ClosedRange {
   since: string;
