@@ -9,7 +9,7 @@ import { withLock } from "../../core/common/lock.ts";
 import { shellWord } from "../../core/common/shell.ts";
 import { listSegments, NO_DESTINATION, newWriterId, segmentName } from "../../core/journal/segments.ts";
 import { toJsonLine } from "../../core/spans/tracer.ts";
-import { installFixtures } from "../released/probes.ts";
+import { FIRST_RELEASE } from "../released/releases.ts";
 import { leavesOf, zeroBlock } from "../support/damage.ts";
 import { history, toSpans } from "../support/history.ts";
 import { machine, piMachine, pluck, UNAVAILABLE } from "../support/machine.ts";
@@ -132,7 +132,7 @@ describe("a released store in a read-only folder", () => {
 
   function backup() {
     const m = machine();
-    installFixtures(m.folder, "store");
+    FIRST_RELEASE.install(m.folder, "store");
     chmodSync(m.paths.database, 0o400);
     chmodSync(m.paths.data, 0o500);
     onTestFinished(() => chmodSync(m.paths.data, 0o700));

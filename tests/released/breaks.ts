@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { CORRECTIONS } from "./corrections.ts";
 
 /** Sentences for people. They may be reworded, and a sentence may appear where there was none. */
-const PROSE = /\/(description|advice|next_check|waitHint|notes|body\/error|errors\/\d+)$/;
+const PROSE = /\/(description|cause|text|advice|next_check|waitHint|notes|body\/error|errors\/\d+)$/;
 
 const isObject = (value) => typeof value === "object" && value !== null;
 const isListOfNames = (value) => Array.isArray(value) && value.every((item) => typeof item === "string");

@@ -9,7 +9,12 @@ export const CORRECTIONS = [
   },
   {
     why: "A stream cut with a network code was credited to a rule on wording. The code is stronger evidence, and decides alike.",
-    at: /^recording\/\d+\/attributes\/retrace\.rule\.id$/,
+    at: /^recording\/attempts\/\d+\/attributes\/retrace\.rule\.id$/,
     holds: (was, now) => was === "stream-cut" && now === "connection-broken",
+  },
+  {
+    why: "On a new store, an outage was taken for the usual rate, and so was no incident.",
+    at: /reports?[ /]incidents(\/body)?\/(rows\/length|total)$/,
+    holds: (was, now) => now > was,
   },
 ];

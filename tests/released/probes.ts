@@ -1,31 +1,14 @@
-// Asks one build everything that a program may rely on. The answers of the released build are in fixtures/answers/.
-import { cpSync, readFileSync } from "node:fs";
+// Asks one build everything that a program may rely on. The answers of the released build are in fixtures/<commit>/answers/.
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { isolatedEnvironment } from "../../collector/demo/agent-folder.ts";
 import { filesIn, jsonLines, PI, run, startCollector } from "../support/process.ts";
-
-export const fixture = (...path) => join(import.meta.dirname, "fixtures", ...path);
-export const readFixture = (name) => JSON.parse(readFileSync(fixture(name), "utf8"));
 
 export function environmentFor(folder) {
   // Variables of CI systems would become labels.
   const { PATH, HOME, PI_CODING_AGENT_DIR, PI_OFFLINE } = isolatedEnvironment(folder);
   const preload = pathToFileURL(join(import.meta.dirname, "preload.mjs"));
   return { PATH, HOME, PI_CODING_AGENT_DIR, PI_OFFLINE, TZ: "UTC", NODE_OPTIONS: `--import=${preload}` };
-}
-
-/** Puts the released rule and settings files into an agent folder, and any of `store`, `journal` and `sessions`. */
-export function installFixtures(folder, ...parts) {
-  const places = {
-    config: ["config", "config"],
-    overlay: ["remote-rules.json", "retrace/remote-rules.json"],
-    store: ["retrace.db", "retrace/retrace.db"],
-    journal: ["journal", "retrace/journal"],
-    sessions: ["sessions", "sessions/released"],
-  };
-  for (const [from, to] of ["config", "overlay", ...parts].map((part) => places[part]))
-    cpSync(fixture(from), join(folder, to), { recursive: true });
 }
 
 export function buildIn(dist, folder, moreEnv = {}) {
@@ -77,6 +60,32 @@ const ERRORS = [
 const SUBCOMMANDS = ["list", "check", "add", "remove", "sync", "suggest", "backtest"].map((name) => `rules ${name}`);
 const COMMANDS = "report show sql explain import export flush serve prune doctor demo".split(" ");
 const CANDIDATE = '{"id":"shard","verdict":"retryable","match":[{"kind":"pattern","pattern":"rebalancing"}]}';
+
+/** What came with the second release. */
+const LATER = {
+  reports: "episodes incidents advice models rescues trend".split(" "),
+  commands: "check auto set drain mask repair".split(" "),
+  routes: "headline best-change tasks attempts episodes waiting error-timeline error-breakdown".split(" "),
+};
+const laterQuestions = ({ taskIds, pruneBefore, recordedAt }) => [
+  ...LATER.reports.map((name) => `report ${name}`),
+  ...taskIds.map((id) => `show ${id}`),
+  `report summary --since ${pruneBefore} --until ${recordedAt} --compare`,
+  "report tasks --branch main",
+  "check",
+  "check --since 2020-01-01",
+  "check --ci-run-id 4711",
+  "check --project night --since 2020-01-01 --max-lost-ms 1 --max-retry-cost-usd 0 --thresholds-only",
+  "auto --yes",
+];
+const laterRoutes = ({ taskIds }) => [
+  ...LATER.reports.map((name) => `/api/reports/${name}`),
+  ...LATER.routes.map((name) => `/api/${name}`),
+  "/api/tasks?waiting=1",
+  "/api/attempts?gave_up=1",
+  `/api/tasks/${taskIds[0]}`,
+];
+
 const METRIC_LABELS = ["window", "provider", "model", "outcome", "trigger", "status", "result", "operation"];
 
 /** Series are summed over any label that the released build did not have. */
@@ -91,18 +100,19 @@ function seriesIn(exposition) {
   return series;
 }
 
-/** Each probe gets a build's dist/ and an empty agent folder. */
+/** Each probe gets a build's dist/, an empty agent folder, and the release whose files it is to read. */
 export const PROBES = {
-  views(dist, folder) {
-    installFixtures(folder, "store");
+  views(dist, folder, release) {
+    release.install(folder, "store");
     return buildIn(dist, folder).views();
   },
 
-  async commands(dist, folder) {
-    installFixtures(folder, "store");
-    const { json } = buildIn(dist, folder);
+  async commands(dist, folder, release) {
+    release.install(folder, "store");
+    const landmarks = release.read("landmarks.json");
+    const { recordedAt, pruneBefore, taskId } = landmarks;
+    const { json } = buildIn(dist, folder, { PRETEND_NOW: recordedAt });
     const ask = (command) => json(...command.split(" "));
-    const { pruneBefore, taskId } = readFixture("landmarks.json");
     return {
       ...(await answersTo(
         [
@@ -115,6 +125,7 @@ export const PROBES = {
           "rules check",
           "rules suggest",
           `rules backtest ${CANDIDATE}`,
+          ...(release.hasRecovery ? laterQuestions(landmarks) : []),
         ],
         ask,
       )),
@@ -129,23 +140,25 @@ export const PROBES = {
       ),
       // What the checks find depends on the machine, so only their names and keys are kept.
       doctor: Object.fromEntries((await ask("doctor")).map((finding) => [finding.check, Object.keys(finding)])),
-      "import sessions": await json("import", fixture("sessions")),
-      "import journal": await json("import", fixture("journal")),
+      "import sessions": await json("import", release.file("sessions")),
+      "import journal": await json("import", release.file("journal")),
       prune: await json("prune", "--before", pruneBefore),
     };
   },
 
-  flags(dist, folder) {
+  flags(dist, folder, release) {
     const { cli } = buildIn(dist, folder);
-    return answersTo(["", ...COMMANDS, ...SUBCOMMANDS], async (command) => {
+    const later = release.hasRecovery ? LATER.commands : [];
+    return answersTo(["", ...COMMANDS, ...SUBCOMMANDS, ...later], async (command) => {
       const { stdout } = await cli(...command.split(" ").filter(Boolean), "--help");
       return [...stdout.matchAll(/^ {2}(?:-\w, )?(--[\w-]+)/gm)].map(([, flag]) => flag).sort();
     });
   },
 
-  async routes(dist, folder) {
-    installFixtures(folder, "store");
-    const { recordedAt, taskId, fingerprint } = readFixture("landmarks.json");
+  async routes(dist, folder, release) {
+    release.install(folder, "store");
+    const landmarks = release.read("landmarks.json");
+    const { recordedAt, taskId, fingerprint } = landmarks;
     const collector = await buildIn(dist, folder, { PRETEND_NOW: recordedAt }).serve();
     const get = (path) => fetch(collector.url + path);
     const ask = async (path) => {
@@ -174,6 +187,7 @@ export const PROBES = {
             "/api/suggestions",
             "/api/labels",
             "/api/status",
+            ...(release.hasRecovery ? laterRoutes(landmarks) : []),
           ],
           ask,
         )),
@@ -183,15 +197,15 @@ export const PROBES = {
     }
   },
 
-  async spans(dist, folder) {
-    installFixtures(folder, "store");
+  async spans(dist, folder, release) {
+    release.install(folder, "store");
     const file = join(folder, "export.jsonl");
     await buildIn(dist, folder, { PI_RETRACE_EXPORT_ERROR_TEXT: "true" }).cli("export", "--file", file);
     return keyed(spansIn([file]), "spanId");
   },
 
-  async library(dist, folder) {
-    installFixtures(folder);
+  async library(dist, folder, release) {
+    release.install(folder);
     const script = join(import.meta.dirname, "use-library.mjs");
     const { stdout } = await run(process.execPath, [script, join(dist, "rules.js")], { env: environmentFor(folder) });
     return JSON.parse(stdout);

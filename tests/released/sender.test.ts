@@ -1,20 +1,12 @@
 // This build's extension, with the released settings and rule files, on the tasks that the fixtures were recorded from.
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { packagePath } from "../../collector/package.ts";
 import { makeFolder, removeFolder } from "../support/process.ts";
 import { breaks } from "./breaks.ts";
-import { fixture, installFixtures, readFixture, segmentsIn, spansIn } from "./probes.ts";
+import { segmentsIn, spansIn } from "./probes.ts";
+import { RELEASES } from "./releases.ts";
 import { playStories } from "./stories.ts";
-
-const folder = makeFolder();
-let [requests, spans] = [[], []];
-beforeAll(async () => {
-  installFixtures(folder);
-  requests = await playStories(folder, packagePath("dist"));
-  spans = spansIn(segmentsIn(join(folder, "retrace/journal")));
-});
-afterAll(() => removeFolder(folder));
 
 /** The released collector took a span for the first of these kinds whose attribute it had. */
 const KIND_ATTRIBUTES = {
@@ -33,33 +25,47 @@ const RELEASED_TYPES = {
   number: isNumber,
 };
 
-test("the provider receives as many requests for each task as it did", () => {
-  expect(requests).toEqual(readFixture("answers/requests.json").requests);
-});
+describe.each(RELEASES)("$commit", (release) => {
+  const folder = makeFolder();
+  let [requests, spans] = [[], []];
+  beforeAll(async () => {
+    release.install(folder);
+    requests = await playStories(folder, packagePath("dist"), release);
+    spans = spansIn(segmentsIn(join(folder, "retrace/journal")));
+  });
+  afterAll(() => removeFolder(folder));
 
-test("every span has what the released collector requires, within its limits", () => {
-  const reader = readFixture("reader.json");
-  const refused = spans.flatMap((span) =>
-    [["", ["retrace.schema_version", "integer", "required"]], ...reader[kindOf(span)]]
-      .filter(([, [attribute, type, absent]]) =>
-        attribute in span.attributes ? !RELEASED_TYPES[type](span.attributes[attribute]) : absent === "required",
-      )
-      .map(([, [attribute]]) => `${span.name}: ${attribute}`),
-  );
-  expect(refused).toEqual([]);
-  expect(new Set(spans.map(kindOf))).toEqual(new Set(["tasks", "attempts", "failures"]));
-});
+  test("the provider receives as many requests for each task as it did", () => {
+    expect(requests).toEqual(release.read("answers/requests.json").requests);
+  });
 
-test("each span has the name, status and attributes that the released extension gave it", () => {
-  const differsByRun = /(?:[._]id|key|_at|(?<!retry_after)_ms|estimated_cost_usd|pi_version)$/;
-  const stable = ([key, value]) => [key, differsByRun.test(key) && key !== "retrace.rule.id" ? typeof value : value];
-  // A record that is sent again with more in it stands once, at its first place.
-  const story = (all) =>
-    [...new Map(all.map((span) => [span.spanId, span])).values()].map(({ name, kind, status, attributes }) => ({
-      name,
-      kind,
-      status,
-      attributes: Object.fromEntries(Object.entries(attributes).map(stable)),
-    }));
-  expect(breaks("recording", story(spansIn(segmentsIn(fixture("journal")))), story(spans))).toEqual([]);
+  test("every span has what the released collector requires, within its limits", () => {
+    const reader = release.read("reader.json");
+    const refused = spans.flatMap((span) =>
+      [["", ["retrace.schema_version", "integer", "required"]], ...reader[kindOf(span)]]
+        .filter(([, [attribute, type, absent]]) =>
+          attribute in span.attributes ? !RELEASED_TYPES[type](span.attributes[attribute]) : absent === "required",
+        )
+        .map(([, [attribute]]) => `${span.name}: ${attribute}`),
+    );
+    expect(refused).toEqual([]);
+    expect(new Set(spans.map(kindOf))).toEqual(new Set(["tasks", "attempts", "failures"]));
+  });
+
+  test("each span has the name, status and attributes that the released extension gave it", () => {
+    const differsByRun = /(?:[._]id|key|_at|(?<!retry_after)_ms|estimated_cost_usd|pi_version)$/;
+    const stable = ([key, value]) => [key, differsByRun.test(key) && key !== "retrace.rule.id" ? typeof value : value];
+    // A record that is sent again with more in it stands once, at its first place among those of its kind.
+    const story = (all) =>
+      Object.groupBy(
+        [...new Map(all.map((span) => [span.spanId, span])).values()].map(({ name, kind, status, attributes }) => ({
+          name,
+          kind,
+          status,
+          attributes: Object.fromEntries(Object.entries(attributes).map(stable)),
+        })),
+        kindOf,
+      );
+    expect(breaks("recording", story(spansIn(segmentsIn(release.file("journal")))), story(spans))).toEqual([]);
+  });
 });

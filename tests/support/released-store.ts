@@ -1,13 +1,13 @@
-// The store that the first release wrote, from tests/released/fixtures.
+// The store that a release wrote, from tests/released/fixtures.
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
-import { fixture } from "../released/probes.ts";
+import { FIRST_RELEASE } from "../released/releases.ts";
 import { scratchFolder } from "./machine.ts";
 
-export function releasedStore() {
+export function releasedStore(release = FIRST_RELEASE) {
   const path = join(scratchFolder(), "retrace.db");
-  copyFileSync(fixture("retrace.db"), path);
+  copyFileSync(release.file("retrace.db"), path);
   return path;
 }
 
