@@ -29,6 +29,7 @@ export const COMMON_FIELDS = {
   duration_ms: integer("retrace.duration_ms"),
   revision: integer("retrace.revision", "A record is sent again, with a higher revision, when more becomes known of it. The highest stands", { default: 1, private: true }),
   precedence: integer("retrace.precedence", "Of two imported records with one revision, the one with the higher precedence stands", { since: 2, private: true }),
+  reader_version: integer("retrace.reader_version", "An imported record from a later version of the importer wins, whatever its revision", { since: 3, private: true }),
 };
 
 // biome-ignore format: one field to a line
@@ -68,6 +69,7 @@ export const TASK_FIELDS = {
   waiting_for: text("retrace.task.waiting_for", "The `reason` of the error that it waits on until `waiting_until`", format3),
   alive_until: time("retrace.task.alive_until", "A waiting pi keeps moving this forward. Once it has passed, pi is [no longer waiting](#unfinished-tasks)", format3),
   retry_at: time("retrace.task.retry_at", "If a signal or the deadline kept it from waiting, when that wait would have ended", format3),
+  cancel_signal: text("retrace.task.cancel_signal", "`SIGINT` (Ctrl+C), `SIGHUP` (a closed terminal) or `SIGTERM`. NULL if pi was killed outright", format3),
   settings: longText("retrace.task.settings", "The sender's recovery settings and pi's retry settings, as JSON", format3),
   process_id: integer("retrace.task.process_id", "Of the pi that ran it. Never exported", local),
   folder: longText("retrace.task.folder", "Where pi ran. Never exported", local),
@@ -143,6 +145,7 @@ export const ATTEMPT_FIELDS = {
   fix: text("retrace.attempt.fix", "With the trigger `fix`, the kind of fix", format3),
   wait_reason: text("retrace.attempt.wait_reason", "Why the pause before it was taken: `backoff`, `hint`, `reset`, `probe`, `doubt` or `shared`", format3),
   recovery_cost_usd: number("retrace.attempt.recovery_cost_usd", "Its cost or estimate, if recovery chose its model, or sent it and it failed", format3),
+  on_fallback: integer("retrace.attempt.on_fallback", "1 if recovery chose its model", format3),
   response_model: text("retrace.attempt.response_model", "The model that answered, if a gateway chose another than `model`", format3),
   cut_off_calls: integer("retrace.attempt.cut_off_calls", "Tool calls that pi did not run, because the output limit cut this reply off", format3),
   limit_window_ms: integer("retrace.limit.window_ms", "The length of the provider's limit window that was closest to full", format3),
@@ -156,7 +159,7 @@ export const FAILURE_FIELDS = {
   task_id: text("retrace.task.id"),
   task_started_at,
   failure_id: text("retrace.failure.id", "The id of a failure that is no attempt", { ...required, private: true }),
-  stage: text("retrace.failure.stage", "An attempt's stage, or `tool`, `compaction`, `setup` or `resource`", required),
+  stage: text("retrace.failure.stage", "An attempt's stage, or `tool`, `compaction`, `wait`, `branch_summary`, `setup` or `resource`", required),
   failure_kind: text("retrace.failure.kind", "See below", required),
   name: text("retrace.failure.name", "The model, the tool or the file"),
   attempt_id: text("retrace.failure.attempt_id", "The attempt that failed, that asked for the tool, or that overflowed"),
@@ -167,5 +170,4 @@ export const FAILURE_FIELDS = {
   error_class: text("retrace.error.class", "", format2),
   fingerprint: text("retrace.error.fingerprint", "", format2),
   error_text: longText("retrace.error.text", "", format2),
-  blocked_ms: integer("retrace.failure.blocked_ms", "How long a shared wait, or a summary's failed request and the pause after it, held the task up", format3),
 };
