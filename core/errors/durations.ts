@@ -40,14 +40,16 @@ const PART = new RegExp(
 );
 const BETWEEN_PARTS = /^,? ?(?:and )?$/;
 
-function partMs([, stopwatch, digits, ...groups]: RegExpExecArray): number {
-  if (stopwatch) return stopwatch.split(":").reduce((total, part) => total * 60 + Number(part), 0) * SECOND_MS;
+function readPart([, stopwatch, digits, ...groups]: RegExpExecArray): [amount: number, unitMs: number] {
+  if (stopwatch) return [stopwatch.split(":").reduce((total, part) => total * 60 + Number(part), 0), SECOND_MS];
   const amount = digits ? Number(digits.replaceAll(",", "")) : valueOfGroups(SPELT_AMOUNTS, groups);
-  return amount * valueOfGroups(UNITS, groups.slice(SPELT_AMOUNTS.length));
+  return [amount, valueOfGroups(UNITS, groups.slice(SPELT_AMOUNTS.length))];
 }
 
 export interface Duration {
   ms: number;
+  /** The unit of its last part. */
+  unitMs: number;
   start: number;
   end: number;
 }
@@ -56,10 +58,11 @@ export interface Duration {
 export function durationsIn(text: string): Duration[] {
   const durations: Duration[] = [];
   for (const part of text.matchAll(PART)) {
-    const [ms, start, end] = [partMs(part), part.index, part.index + part[0].length];
+    const [amount, unitMs] = readPart(part);
+    const [ms, start, end] = [amount * unitMs, part.index, part.index + part[0].length];
     const last = durations.at(-1);
-    if (last && BETWEEN_PARTS.test(text.slice(last.end, start))) Object.assign(last, { ms: last.ms + ms, end });
-    else durations.push({ ms, start, end });
+    if (last && BETWEEN_PARTS.test(text.slice(last.end, start))) Object.assign(last, { ms: last.ms + ms, unitMs, end });
+    else durations.push({ ms, unitMs, start, end });
   }
   return durations;
 }

@@ -1,3 +1,4 @@
+// This file runs in the browser too.
 import { isObject, tryParseJson } from "../common/errors.ts";
 
 /** The earliest `{…}` that closes. One pass, so a text full of unclosed braces costs no more than any other. */
@@ -38,4 +39,29 @@ export function valueAt(body: unknown, path: string): unknown {
   return path
     .split(".")
     .reduce((value, key) => (isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined), body);
+}
+
+const MESSAGE_FIELD = /"(?:message|msg|detail|error_description|error|raw)"\s*:\s*"((?:[^"\\]|\\.)*)/gs;
+const PAGE_TITLE = /<(?:title|h1)\b[^<>]{0,200}>\s*([^<]{1,200})/i;
+const MAX_NESTING = 6;
+
+/** The content of a JSON string. One that was cut short may end in half an escape, or hold the mark of the cut. */
+function unescapedString(content: string): string {
+  const whole = content.replace(/(?<!\\)\\u[\da-f]{0,3}$/i, "").replace(/\p{Cc}/gu, " ");
+  return String(tryParseJson(`"${whole}"`) ?? content);
+}
+
+/** A body, or one that it quotes in a string. They are found by pattern, since a stored body may have been cut short. */
+function messagesIn(text: string, depth: number): { message: string; depth: number }[] {
+  const inner = depth < MAX_NESTING ? Array.from(text.matchAll(MESSAGE_FIELD), ([, content = ""]) => content) : [];
+  if (inner.length > 0) return inner.flatMap((content) => messagesIn(unescapedString(content), depth + 1));
+  return [{ message: (PAGE_TITLE.exec(text)?.[1] ?? text).replace(/\s+/g, " ").trim(), depth }];
+}
+
+/** The sentence in an error that is meant for people, on one line: the innermost message, or else the whole text. */
+export function providerMessage(text: string): string {
+  const messages = messagesIn(text, 0).filter(({ message }) => message);
+  // At one depth, a gateway's "Provider returned error" or a bare "Bad Request" is the shorter.
+  const [best] = messages.sort((a, b) => b.depth - a.depth || b.message.length - a.message.length);
+  return best?.message ?? text;
 }

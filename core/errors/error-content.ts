@@ -18,7 +18,9 @@ const CODE_KEY =
   /^(?:(?:error|err|provider|status|http)?_?(?:code|type|status|reason)|error|name|quota_?(?:id|limit))$/i;
 /** Validation errors quote the request, and Groq quotes the failed reply. Words in there are not the provider's. */
 const QUOTING_KEY = /^(?:input|messages|prompt|content|body|loc|headers|failed_generation|flagged_input)$/;
-const QUOTATION = /["'](?:input|messages|prompt|content|failed_generation)\\*["']: ?|input_value=|; data=/;
+/** The same keys in JSON that would not parse. In "Invalid value for 'content': …" the word is no key. */
+const QUOTATION =
+  /(?<=[{,](?:\s|\\+n){0,40}\\*)["'](?:input|messages|prompt|content|failed_generation)\\*["']: ?|input_value=|; data=/;
 const CODE_TOKEN = /^[\w.:-]{1,80}$/;
 const MAX_DEPTH = 12;
 const MAX_CODES = 32;

@@ -7,7 +7,7 @@ export const NEXT_CHECK = {
   tool: "Check the tool's input.",
   resource: "Check the file, or the name collision: run pi-retrace doctor.",
   cancelled: "Check what the interrupted tools had already changed.",
-  unknown: "Check the last boundary that worked.",
+  unknown: 'We do not recognise this error. "pi-retrace explain" shows what was read from it.',
 } as const;
 
 export type FailureKind = keyof typeof NEXT_CHECK;

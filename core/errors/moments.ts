@@ -1,5 +1,6 @@
 import { DAY_MS } from "../common/time.ts";
-import { momentInZone, ZONE, type Zone, zoneNamed } from "./time-zones.ts";
+import { momentInZone, type Zone } from "../common/zone.ts";
+import { ZONE, zoneNamed } from "./time-zones.ts";
 
 /** A date or a time as someone wrote it. Any part may be missing. */
 export interface WrittenMoment {
@@ -47,7 +48,7 @@ const PIECES = (
     [String.raw`(\d\d)-${MONTH}-(\d\d)\b`, ([d, m, y]) => ({ year: 2000 + Number(y), ...date(monthNamed(m), d) })],
     [`${MONTH} {1,2}${DAY}`, ([m, d]) => date(monthNamed(m), d)],
     [`${DAY}[ -](?:of )?${MONTH}-?`, ([d, m]) => date(monthNamed(m), d)],
-    [String.raw`(20\d\d)(?![\d:])`, ([y]) => ({ year: Number(y) })],
+    [String.raw`(\d{4})(?![\d:])`, ([y]) => ({ year: Number(y) })],
     [
       String.raw`(${WEEKDAYS.join("|")})(?:day|s|sday|nesday|rs|rsday|urday)?\b\.?`,
       ([name = ""]) => ({ weekday: WEEKDAYS.indexOf(name.toLowerCase()) }),

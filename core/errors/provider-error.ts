@@ -5,7 +5,7 @@ import { errorContent, isErrorStatus } from "./error-content.ts";
 import { MAX_TEXT_LENGTH } from "./limits.ts";
 import { withoutMarkers } from "./markers.ts";
 import type { Reset } from "./reset.ts";
-import { type Headers, limitReset, retryAfter } from "./reset-in-headers.ts";
+import { exactReset, type Headers, limitReset, retryAfter } from "./reset-in-headers.ts";
 import { resetInText } from "./reset-in-text.ts";
 
 export interface Response {
@@ -161,10 +161,9 @@ export function readError(input: ErrorInput): ProviderError {
   const quotedStatus = content.statuses.find((quoted) => quoted !== status) ?? null;
   // Rate-limit headers come with every response, and say nothing of when a 500 will clear.
   const wasLimited = status === 429 || quotedStatus === 429;
-  const reset =
-    asked ??
-    resetInText({ ...content, message }, provider, atMs) ??
-    (wasLimited ? limitReset(headers, atMs) : undefined);
+  const limits = wasLimited ? headers : {};
+  const said = asked ? undefined : resetInText({ ...content, message }, provider, atMs);
+  const reset = asked ?? (said ? (exactReset(said, limits, atMs) ?? said) : limitReset(limits, atMs));
 
   return {
     text,

@@ -15,10 +15,12 @@ function resetIn(name: string, value: string | undefined, nowMs: number): Reset 
   return value ? resetInField(name, value, { nowMs, zone: UTC, zoneKnown: true }) : undefined;
 }
 
+/** The wait that the headers ask for. Copilot names that of the user's own limit apart, and both must have passed. */
 export function retryAfter(headers: Headers, nowMs: number): Reset | undefined {
-  return ["retry-after-ms", "x-ms-retry-after-ms", "retry-after", "x-retry-after"]
-    .map((name) => resetIn(name, headers[name], nowMs))
-    .find(Boolean);
+  const read = (name: string): Reset | undefined => resetIn(name, headers[name], nowMs);
+  const general = ["retry-after-ms", "x-ms-retry-after-ms", "retry-after", "x-retry-after"].map(read).find(Boolean);
+  const ofUser = read("x-ratelimit-user-retry-after");
+  return ofUser && ofUser.atMs > (general?.atMs ?? 0) ? ofUser : general;
 }
 
 interface LimitWindow extends Reset {
@@ -43,6 +45,16 @@ function limitWindows(headers: Headers, nowMs: number): LimitWindow[] {
   return windows.sort((a, b) => a.atMs - b.atMs);
 }
 
+const resetOf = ({ atMs, quote }: LimitWindow): Reset => ({ atMs, zoneKnown: true, quote });
+
+/** The exact moment of a reset that a sentence gives in round figures, if the headers of a spent window have it. */
+export function exactReset(rounded: Reset, headers: Headers, nowMs: number): Reset | undefined {
+  const isMeant = ({ atMs, spent }: LimitWindow): boolean =>
+    spent !== false && atMs > nowMs && Math.abs(atMs - rounded.atMs) <= (rounded.precisionMs ?? 0);
+  const window = limitWindows(headers, nowMs).findLast(isMeant);
+  return window && resetOf(window);
+}
+
 /**
  * When the limit that refused a request resets. Providers list all their windows, and most are not the one that was hit,
  * so a long window counts only if it is used up, or if it is the only clue.
@@ -53,5 +65,5 @@ export function limitReset(headers: Headers, nowMs: number): Reset | undefined {
     windows.findLast(({ spent }) => spent) ??
     windows.findLast(({ atMs }) => atMs - nowMs <= SHORT_WINDOW_MS) ??
     windows.find(({ spent }) => spent === undefined);
-  return window && { atMs: window.atMs, zoneKnown: true, quote: window.quote };
+  return window && resetOf(window);
 }

@@ -1,3 +1,4 @@
+import { MINUTE_MS } from "../common/time.ts";
 import { durationsIn, NUMBER } from "./durations.ts";
 import type { ErrorContent } from "./error-content.ts";
 import { type Reset, type ResetContext, resetAfter, resetAtMoment, resetInField } from "./reset.ts";
@@ -42,6 +43,8 @@ const AFTER_A_WAIT = new RegExp(
   String.raw`^ ?(?:later|remaining|(?:left )?(?:until|before|till) (?:\w+ ){0,3}(?:reset|retry|trying)|[之以]?后.{0,6}${CLEARS_ZH}|内恢复)`,
   "i",
 );
+/** pi writes a reset as "~3 min", to the nearest minute. A request sent before the true moment would be wasted. */
+const MAX_ROUNDED_OFF_MS = MINUTE_MS / 2;
 /** How far from a time its cue, or its own end, can be. */
 const REACH = 80;
 /** "Retry after 30" counts seconds, as the header of that name does. */
@@ -95,13 +98,15 @@ function* inSentences(message: string, context: ResetContext): Generator<Reset |
     const [epoch] = EPOCH.exec(rest) ?? [];
     yield epoch ? resetInField("reset", epoch, context) : resetAtMoment(rest, context, cue);
   }
-  for (const { ms, start, end } of durationsIn(message)) {
+  for (const { ms, unitMs, start, end } of durationsIn(message)) {
     const [before = ""] = BEFORE_A_WAIT.exec(message.slice(Math.max(0, start - REACH), start)) ?? [];
     const [after = ""] = AFTER_A_WAIT.exec(message.slice(end, end + REACH)) ?? [];
     const written = message.slice(start, end);
     // "00:30:00 后重试" and "8 时后重试" name a time of day, which the loop above has read.
-    if (before || (after && !/:|时$/.test(written.replace("小时", ""))))
-      yield resetAfter(ms, nowMs, before + written + after);
+    if (!before && (!after || /:|时$/.test(written.replace("小时", "")))) continue;
+    const roundedOffMs = before.endsWith("~") && unitMs === MINUTE_MS ? MAX_ROUNDED_OFF_MS : 0;
+    const reset = resetAfter(ms + roundedOffMs, nowMs, before + written + after);
+    yield reset && { ...reset, precisionMs: unitMs };
   }
   const [quote, seconds] = BARE_SECONDS.exec(message) ?? [];
   if (quote) yield resetAfter(Number(seconds) * 1000, nowMs, quote);

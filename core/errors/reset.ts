@@ -10,6 +10,8 @@ export interface Reset {
   zoneKnown: boolean;
   /** The provider's own words for it. */
   quote: string;
+  /** The smallest unit of a wait in a sentence, such as a minute. The true reset may be that much earlier or later. */
+  precisionMs?: number;
 }
 
 /** The time at which an error was seen, and the zone to assume for a time that names none. */

@@ -1,7 +1,7 @@
 import { MINUTE_MS } from "../common/time.ts";
+import type { Zone } from "../common/zone.ts";
 
-/** A time zone, as the offset from UTC in milliseconds that it has at a given moment. */
-export type Zone = (atMs: number) => number;
+export type { Zone };
 
 export function fixedZone(hours: number, minutes = 0): Zone {
   return () => (hours * 60 + minutes) * MINUTE_MS;
@@ -66,10 +66,4 @@ export function zoneNamed(text: string): Zone | undefined {
   const known = ZONES_BY_NAME[text.toLowerCase()];
   if (typeof known === "number") return fixedZone(known);
   return offsetZone(text) ?? ianaZone(known ?? text);
-}
-
-/** The moment at which the clocks of a zone show `wallMs`, a date and time counted as if it were UTC. */
-export function momentInZone(wallMs: number, zone: Zone): number {
-  // The offset depends on the moment, so a first estimate is needed to get past a change of the clocks.
-  return wallMs - zone(wallMs - zone(wallMs));
 }

@@ -18,7 +18,7 @@ export type ErrorClass = (typeof ERROR_CLASSES)[number];
 
 /**
  * `high`: the user's rule, a header, a network fact, a documented code, or two signals that agree.
- * `medium`: one weaker signal. `low`: the signals conflict, or there is none.
+ * `medium`: one weaker signal, or a stop on a status and general words. `low`: the signals conflict, or there is none.
  */
 export type Confidence = "high" | "medium" | "low";
 
@@ -35,7 +35,7 @@ export interface Classification {
   retryOnce: boolean;
   /**
    * If the task stops here, it does so on a status or on general words, and the error may yet pass by itself.
-   * False for a named cause, a refusal and a user's rule.
+   * Such a stop never overrules pi's own wish to retry. False for a named cause, a refusal and a user's rule.
    */
   doubtful: boolean;
   /** The period that a cap says it is counted over, such as a day. Infinite if no wait lifts the cap. */
@@ -60,15 +60,16 @@ export interface Classification {
 
 export const EMPTY_REPLY_REASON = "empty-reply";
 
-/** The status alone is proof enough of these. */
-const NEVER_IN_DOUBT: ErrorClass[] = ["refusal", "balance", "overflow"];
-
 /** Whether a stop is `doubtful`, given the shipped rule that decided. It needs only what is stored of an error. */
-export function isDoubtful(rule: ShippedRule | undefined, errorClass: ErrorClass, retryOnce: boolean): boolean {
+export function isDoubtful(rule: ShippedRule | undefined, errorClass: ErrorClass, confidence: Confidence): boolean {
   if (!rule) return errorClass === "unknown";
-  if (NEVER_IN_DOUBT.includes(errorClass)) return false;
-  return rule.verdict === "retryable" ? retryOnce : rule.rank === "clue";
+  if (isNeverInDoubt(errorClass)) return false;
+  return rule.verdict === "retryable" ? confidence === "low" : rule.rank === "clue" && confidence !== "high";
 }
+
+/** A status such as 402 or 413 names these by itself, and a filter must not be tried again. */
+export const isNeverInDoubt = (errorClass: ErrorClass): boolean =>
+  errorClass === "refusal" || errorClass === "balance" || errorClass === "overflow";
 
 const CLASS_OF_REASON = new Map<string | null, ErrorClass>([
   ["rate-limit", "throttle"],

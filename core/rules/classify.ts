@@ -3,7 +3,14 @@ import type { ProviderError } from "../errors/provider-error.ts";
 import { isShipped } from "./builtin/index.ts";
 import type { ShippedRule } from "./builtin/vocabulary.ts";
 import { capWindowMs } from "./cap-window.ts";
-import { type Classification, classOfVerdict, EMPTY_REPLY_REASON, isDoubtful } from "./classification.ts";
+import {
+  type Classification,
+  classOfVerdict,
+  EMPTY_REPLY_REASON,
+  type ErrorClass,
+  isDoubtful,
+  isNeverInDoubt,
+} from "./classification.ts";
 import { matchRule, subjectOf } from "./conditions.ts";
 import { type Rule, reasonOf, SOURCES } from "./schema.ts";
 import { gatherSignals, isFirm, type Signal } from "./signals.ts";
@@ -57,6 +64,11 @@ function becauseOf({ standing, agreeing, opposing }: Balance, { status, quotedSt
   return [...new Set([...agreeing.map(describeSignal), ...objections])];
 }
 
+/** Recovery sends a transient error to another model. A 403 may be a filter's doing, whatever it says of retrying. */
+function classOf({ rule: { errorClass } }: Signal, { status, quotedStatus }: ProviderError): ErrorClass {
+  return (status ?? quotedStatus) === 403 && errorClass === "transient" ? "bad_request" : errorClass;
+}
+
 function byShippedRules(balance: Balance, error: ProviderError): Classification {
   const { standing, agreeing, opposing } = balance;
   const naming = namingSide(balance);
@@ -64,8 +76,9 @@ function byShippedRules(balance: Balance, error: ProviderError): Classification 
   const stops = rule.verdict !== "retryable" && rule.verdict !== "overflow";
   const verdicts = { proved: rule.verdict, likely: stops ? null : rule.verdict, disputed: "retryable" } as const;
   const deciding = isFirm(agreeing[0]) ? agreeing.filter(isFirm) : agreeing;
-  const { errorClass } = naming[0].rule;
-  const retryOnce = standing === "disputed";
+  const errorClass = classOf(naming[0], error);
+  const stopsOnClues = stops && standing === "proved" && !agreeing.some(isFirm) && !isNeverInDoubt(errorClass);
+  const confidence = stopsOnClues ? "medium" : CONFIDENCE[standing];
   return {
     ...unclassified(error),
     ...(agreeing.some((signal) => signal.rule.ignoresHint) && NO_RESET),
@@ -73,11 +86,11 @@ function byShippedRules(balance: Balance, error: ProviderError): Classification 
     reason: rule.reason,
     verdict: verdicts[standing],
     override: agreeing.some((signal) => signal.rule.override),
-    retryOnce,
-    doubtful: isDoubtful(rule, errorClass, retryOnce),
+    retryOnce: standing === "disputed",
+    doubtful: isDoubtful(rule, errorClass, confidence),
     capWindowMs: capWindowMs(rule, error),
     rule,
-    confidence: CONFIDENCE[standing],
+    confidence,
     because: becauseOf(balance, error),
     matched: [...new Set([rule, ...[...deciding, ...opposing].map((signal) => signal.rule)])],
   };

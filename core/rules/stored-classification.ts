@@ -29,15 +29,15 @@ export function storedClassification(row: ClassifiedRow): Classification {
     classOfVerdict(row.verdict, row.reason);
   const hintMs = row.retry_after_ms;
   const hintEndsAtMs = hintMs === null ? null : endOf(row) + hintMs;
-  const retryOnce = row.confidence === "low" && row.verdict === "retryable";
+  const confidence = row.confidence === "high" || row.confidence === "low" ? row.confidence : "medium";
   const byUser = row.rule_id !== null && !rule;
   return {
     errorClass,
     reason: row.reason,
     verdict: VERDICTS.find((name) => name === row.verdict) ?? null,
     override: rule?.override ?? false,
-    retryOnce,
-    doubtful: !byUser && isDoubtful(rule, errorClass, retryOnce),
+    retryOnce: confidence === "low" && row.verdict === "retryable",
+    doubtful: !byUser && isDoubtful(rule, errorClass, confidence),
     capWindowMs: errorClass === "cap" ? capWindowMs(rule, errorContent(row.error_text ?? "")) : null,
     rule,
     byUser,
@@ -45,7 +45,7 @@ export function storedClassification(row: ClassifiedRow): Classification {
     resetsAtMs: row.resets_at ? Date.parse(row.resets_at) : hintEndsAtMs,
     // A reset in an unknown zone is stored without a hint.
     resetZoneKnown: hintMs !== null,
-    confidence: row.confidence === "high" || row.confidence === "low" ? row.confidence : "medium",
+    confidence,
     because: [],
     matched: rule ? [rule] : [],
   };

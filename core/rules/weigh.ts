@@ -27,7 +27,7 @@ const SENT_WITH: Partial<Record<ErrorClass, number[]>> = {
   auth: [400, 401, 403, 407, 412, 429, 500],
   refusal: [400, 403, 421, 422, 451, 500],
   model_gone: [400, 404, 410, 422, 500, 503],
-  bad_request: [400, 404, 405, 410, 415, 422, 500, 501],
+  bad_request: [400, 403, 404, 405, 410, 415, 422, 500, 501],
   overflow: [400, 413, 422],
 };
 /** These come with so many causes that they confirm exact words, but not loose ones. */
@@ -39,7 +39,7 @@ const OWNS_THE_FAULT =
 const TRANSIENT_4XX = [408, 424, 425, 429, 498, 499];
 
 /** Among equally strong signals, the more particular cause names the error. */
-const CLASS_ORDER: ErrorClass[] = ["overflow", "balance", "cap", "refusal", "model_gone", "auth", "bad_request"];
+const CLASS_ORDER: ErrorClass[] = ["overflow", "refusal", "balance", "cap", "model_gone", "auth", "bad_request"];
 const REASON_ORDER = ["overloaded", "quota", "rate-limit", "timeout", "decode", "transport", "server"];
 const ORIGIN_ORDER: Origin[] = ["message", "status", "code", "transport"];
 
@@ -57,8 +57,11 @@ function statusFits({ rule, rank }: Signal, { status, quotedStatus }: ProviderEr
 function strongestFirst(signals: Signal[], error: ProviderError): Signal[] {
   const place = <T>(order: readonly T[], item: T): number =>
     order.includes(item) ? order.indexOf(item) : order.length;
+  // A gateway files what its filter blocks under the same status and codes as a wrong key.
+  const mayHideRefusal = signals.some(({ rule }) => rule.reason === "auth" || rule.reason === "forbidden");
   const criteria: ((signal: Signal) => number)[] = [
     ({ rule }) => Number(rule.namesNoCause ?? false),
+    (signal) => Number(!(mayHideRefusal && isFirm(signal) && signal.rule.errorClass === "refusal")),
     ({ rank }) => place(RANKS, rank),
     (signal) => Number(!retries(signal) && !statusFits(signal, error)),
     ({ rule }) => place(CLASS_ORDER, rule.errorClass),
@@ -86,6 +89,8 @@ function provesStop(stops: Balance["agreeing"], forRetry: Signal[], error: Provi
   const mayBeOutage = (error.status ?? 0) >= 500 && OWNS_THE_FAULT.test(error.message);
   if (statusFits(lead, error) && !mayBeOutage) origins.add("status");
   if (isFirm(lead)) {
+    // No passing fault is worded as an empty balance, unless the balance is a gateway's own.
+    if (lead.rule.errorClass === "balance" && error.status === null && !/upstream/i.test(error.message)) return true;
     // A rate limit's code says that some limit was hit, as 429 does, and a distant reset that a retry comes too soon.
     const hasLimitCode = forRetry.some(({ origin, rule }) => origin === "code" && rule.errorClass === "throttle");
     if (hasLimitCode && lead.rule.reason === "quota") origins.add("code");
@@ -130,8 +135,8 @@ export function weigh(signals: Signal[], error: ProviderError): Balance | undefi
 
   // Wording that is not proved is contradicted by a transient status, and with no status is left to pi.
   if (heardForRetry.length === 0) return proved || status === null || blamesRequest ? stop : (retry(true) ?? stop);
-  // Among clues, one for a retry is enough against a 4xx, and otherwise yields only to a proved stop.
-  if (!isFirm(lead)) return proved && !blamesRequest ? stop : retry(blamesRequest);
+  // Among clues, one for a retry is enough.
+  if (!isFirm(lead)) return retry(blamesRequest);
   // A cap that says when it resets is simply waited for, so only its name is in question.
   if (lead.rule.errorClass === "cap" && error.hintMs !== null) {
     return heardForRetry.some(({ rule }) => !rule.namesNoCause) && error.hintMs <= SHORT_WAIT_MS ? retry(false) : stop;

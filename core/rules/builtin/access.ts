@@ -1,7 +1,9 @@
 import { CAUSES } from "./causes.ts";
-import { type Draft, SOUNDS_TRANSIENT, says, status, unless } from "./vocabulary.ts";
+import { type Draft, orSwitch, SOUNDS_TRANSIENT, says, status, unless } from "./vocabulary.ts";
 
 const auth = { ...CAUSES.auth, rank: "wording" } as const;
+const forbidden = { ...CAUSES.forbidden, rank: "clue" } as const;
+const OPENROUTER_ERRORS = "https://openrouter.ai/docs/api_reference/errors";
 const OPENAI_ERRORS = "https://developers.openai.com/docs/guides/error-codes";
 
 /** An access token is short-lived, and pi renews it. A refresh token is what it is renewed with. */
@@ -20,7 +22,8 @@ export const ACCESS_RULES: Draft[] = [
         "api[ -]?key (?:is|was|has been) (?:blocked|deleted|required|missing)",
         String.raw`\bkey (?:is |was |has been )?(?:revoked|deactivated)|not (?:validate|authenticate) (?:the |your )?(?:credentials|api key)`,
         String.raw`\btoken (?:has |is )?(?:been )?(?:revoked|invalidated)`,
-        "authentication (?:error|fail|required)|invalid grant|(?:log|sign)(?:g?ing)? ?in again|re-?authenticate|not (?:logged|signed) in|run /login",
+        "authentication (?:fail|required)|invalid grant|(?:log|sign)(?:g?ing)? ?in again|re-?authenticate|not (?:logged|signed) in|run /login",
+        "^provider is not configured",
         "(?:could not|unable to|failed to) (?:load|resolve|refresh) (?:the |default |o ?auth )*(?:credentials|token|api key)",
         String.raw`(?:sso|login) session [\w ]{0,40}expired|request signature we calculated`,
       ),
@@ -62,9 +65,9 @@ export const ACCESS_RULES: Draft[] = [
       says(
         "(?:unavailable|not (?:available|supported|allowed)) (?:for|in|from) (?:this |your |the current )?(?:account|region|country|location)",
         "(?:country|region|territory|location) (?:is )?not supported|unsupported (?:countr|region)",
-        String.raw`(?:not|n't) have (?:access|permission)|not (?:authori[sz]ed|entitled|eligible|allowed to (?:use|access))|permission denied|insufficient (?:\w+ )?(?:permissions|scopes?)`,
+        String.raw`(?:not|n't) have (?:access|permission)|not (?:authori[sz]ed|entitled|eligible|allowed to (?:use|access))|permission denied (?:on|for)|insufficient (?:\w+ )?(?:permissions|scopes?)`,
         "must be verified|verify your (?:account|organi[sz]ation|identity)|use case details|need to accept|must be a (?:member|named user)|entitlement",
-        "not enabled for (?:this|your) (?:account|org|project|workspace)|missing scopes?|accept the terms|(?:identity|phone) verification|been denied access|access is denied|未开通",
+        "not enabled for (?:this|your) (?:account|org|project|workspace)|missing scopes?|accept the terms|(?:identity|phone) verification|been denied access|未开通",
         "only (?:authori[sz]ed|available) for (?:use|coding)|o ?auth authentication is|has not been used in project",
         String.raw`only (?:allows|supports) [\w ]{1,30} clients|(?:unauthori[sz]ed|unsupported) client`,
       ),
@@ -79,26 +82,24 @@ export const ACCESS_RULES: Draft[] = [
     name: "The provider holds the account back while it looks into its use",
     // It may call the hold temporary, but that lasts until a person lifts it.
     match: [says("(?:suspicious|unusual|abusive) (?:user )?activity"), unless("again (?:later|in)")],
-    waitHint: "Ask the provider to restore the account, or switch provider with /model.",
+    advice: orSwitch("provider", "Ask the provider to restore the account"),
     reference: "https://github.com/kirodotdev/Kiro/issues/8786",
   },
   {
     ...auth,
     id: "access-denied",
-    name: "Status 401, 403, 407, 421 or 451",
+    name: "Status 401 or 407",
     rank: "clue",
-    match: [status(401, 403, 407, 421, 451)],
-    reference: "https://openrouter.ai/docs/api_reference/errors",
+    match: [status(401, 407)],
+    reference: OPENROUTER_ERRORS,
   },
   {
     ...auth,
     id: "says-denied",
-    name: "The text says that access is denied, and no more",
+    name: "The text says that the request is unauthorised, and no more",
     rank: "clue",
     match: [
-      says(
-        "unauthori[sz]ed|authorization header|forbidden|access denied|request (?:was )?blocked|invalid token|extract account id",
-      ),
+      says("unauthori[sz]ed|authentication error|authorization header|invalid token|account id"),
       status(400, 500, "none"),
     ],
     reference: OPENAI_ERRORS,
@@ -106,14 +107,34 @@ export const ACCESS_RULES: Draft[] = [
   {
     ...auth,
     id: "denied-with-cause",
-    name: "A 401 or 403 that speaks of the credential or of access",
+    name: "A 401 or 403 that speaks of the credential or the account",
     rank: "clue",
     match: [
       says(
-        "auth|forbidden|denied|permission|not allowed|blocked|restricted|invalid|key|token|credential|account|user|licen[sc]e",
-        "attention required|just a moment|令牌|密钥|权限|禁止",
+        String.raw`auth(?:enti|ori)|permission(?! denied| error)|\b(?:key|token)\b|credential|account|licen[sc]e|令牌|密钥|权限|账[户号]`,
       ),
       status(401, 403),
+    ],
+    reference: OPENAI_ERRORS,
+  },
+  {
+    ...forbidden,
+    id: "forbidden",
+    name: "Status 403 or 421, and no word of what was forbidden",
+    namesNoCause: true,
+    match: [status(403, 421)],
+    reference: OPENROUTER_ERRORS,
+  },
+  {
+    ...forbidden,
+    id: "says-forbidden",
+    name: "The text says that the request is forbidden, and no more",
+    match: [
+      says(
+        "forbidden|(?:access|permission) (?:is )?denied|not allowed|request (?:was )?blocked|attention required|just a moment|禁止",
+      ),
+      status(400, 403, 500, "none"),
+      unless("invalid|param|field"),
     ],
     reference: OPENAI_ERRORS,
   },

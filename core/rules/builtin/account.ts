@@ -1,5 +1,5 @@
 import { CAUSES } from "./causes.ts";
-import { code, type Draft, SHORT_WINDOW, says, status, unless } from "./vocabulary.ts";
+import { code, type Draft, orSwitch, SHORT_WINDOW, says, status, unless } from "./vocabulary.ts";
 
 /** Only the account's owner can clear these, so once they are proved they beat the user's rules too. */
 const unpaid = { ...CAUSES.balance, verdict: "non_retryable", rank: "wording" } as const;
@@ -7,7 +7,7 @@ const locked = {
   ...CAUSES.auth,
   verdict: "non_retryable",
   rank: "wording",
-  waitHint: "Ask the provider to restore the account, or switch provider with /model.",
+  advice: orSwitch("provider", "Ask the provider to restore the account"),
 } as const;
 
 const ZHIPU_CODES = "https://docs.z.ai/api-reference/api-code";
@@ -69,7 +69,7 @@ export const ACCOUNT_RULES: Draft[] = [
       ),
       NOT_A_THROTTLE,
     ],
-    waitHint: "Raise the spending limit in the provider's console, or switch provider with /model.",
+    advice: orSwitch("provider", "Raise the spending limit in the provider's console"),
     reference: "https://developers.openai.com/docs/guides/error-codes",
   },
   {
@@ -101,7 +101,7 @@ export const ACCOUNT_RULES: Draft[] = [
         "(?:订阅|会员|试用|套餐|资源包).{0,4}[过到]期",
       ),
     ],
-    waitHint: "Renew the plan, or switch provider with /model.",
+    advice: orSwitch("provider", "Renew the plan"),
     reference: ZHIPU_CODES,
   },
   {
@@ -110,7 +110,7 @@ export const ACCOUNT_RULES: Draft[] = [
     name: "Status 402",
     rank: "clue",
     match: [status(402)],
-    waitHint: "Check the account's plan and billing, or switch provider with /model.",
+    advice: orSwitch("provider", "Check the account's plan and billing"),
     reference: "https://openrouter.ai/docs/api_reference/errors",
   },
   {

@@ -5,6 +5,7 @@ import {
   fact,
   LONG_PERIOD,
   LONG_RATE,
+  orSwitch,
   SHORT_WINDOW,
   SOUNDS_TRANSIENT,
   says,
@@ -14,7 +15,7 @@ import {
 } from "./vocabulary.ts";
 
 const spent = { ...CAUSES.cap, rank: "wording" } as const;
-const CHECK_THE_PLAN = "Check the account's plan and billing, or switch provider with /model.";
+const CHECK_THE_PLAN = orSwitch("provider", "Check the account's plan and billing");
 
 const LIMIT_WORDS = says(
   String.raw`limit|quota|allocation|allowance|budget|\bcap\b|too many|exceed|exhaust|used (?:up|all)|reached|out of|used your`,
@@ -40,7 +41,7 @@ export const ALLOWANCE_RULES: Draft[] = [
       says("quota|rate.?limit"),
       OVER_A_LIMIT,
     ],
-    waitHint: "The plan does not include this model. Enable billing, or switch model with /model.",
+    advice: orSwitch("model", "The plan does not include this model. Enable billing"),
     reference: "https://github.com/continuedev/continue/issues/12205",
   },
   {
@@ -67,7 +68,10 @@ export const ALLOWANCE_RULES: Draft[] = [
     neverResets: true,
     ignoresHint: true,
     match: [fact("request-over-limit"), says(...SHORT_WINDOW)],
-    waitHint: "Waiting will not help. Run /compact, or use a model or tier with a higher token limit.",
+    advice: [
+      "Waiting will not help. Run /compact, or use a model or tier with a higher token limit.",
+      "Waiting will not help. Send less, or use a model or tier with a higher token limit.",
+    ],
     reference: "https://github.com/TheR1D/shell_gpt/issues/653",
   },
   {
@@ -142,7 +146,7 @@ export const ALLOWANCE_RULES: Draft[] = [
       ),
       unless(...SHORT_WINDOW, ...SOUNDS_TRANSIENT, String.raw`\brate\b|too many requests|context|retr(?:y|ies)`),
     ],
-    waitHint: CHECK_THE_PLAN,
+    advice: CHECK_THE_PLAN,
     reference: "https://github.com/NousResearch/hermes-agent/pull/93455",
   },
   {
@@ -166,7 +170,7 @@ export const ALLOWANCE_RULES: Draft[] = [
       ),
       unless(...SHORT_WINDOW, String.raw`temporar|\brate\b|burst|traffic|throughput|this many`),
     ],
-    waitHint: "Raise the plan, or switch model with /model.",
+    advice: orSwitch("model", "Raise the plan"),
     reference: "https://docs.z.ai/api-reference/api-code",
   },
   {
@@ -188,7 +192,7 @@ export const ALLOWANCE_RULES: Draft[] = [
       ),
       unless(...SHORT_WINDOW, "(?:retry|time|thinking|reasoning|latency|context) budget"),
     ],
-    waitHint: "Ask the gateway's administrator for more budget.",
+    advice: "Ask the gateway's administrator for more budget.",
     reference: "https://github.com/BerriAI/litellm/issues/14144",
   },
   {
@@ -203,7 +207,7 @@ export const ALLOWANCE_RULES: Draft[] = [
       unless(...SHORT_WINDOW, "again later|稍后|^(?:429:? )?allocated quota"),
       { kind: "notPattern", pattern: "#token-limit|PerMinute" },
     ],
-    waitHint: CHECK_THE_PLAN,
+    advice: CHECK_THE_PLAN,
     reference: "https://developers.openai.com/docs/guides/error-codes",
   },
   {
@@ -217,7 +221,7 @@ export const ALLOWANCE_RULES: Draft[] = [
       ),
       unless(...SHORT_WINDOW, "again later|shortly|稍后"),
     ],
-    waitHint: CHECK_THE_PLAN,
+    advice: CHECK_THE_PLAN,
     reference: "https://github.com/QwenLM/qwen-code/issues/7841",
   },
   {
@@ -226,7 +230,7 @@ export const ALLOWANCE_RULES: Draft[] = [
     name: "The text speaks of billing, credits or a quota",
     rank: "clue",
     match: [says("billing|balance|credit|payment|quota|subscription"), status(400, 402, 403, 429, "none")],
-    waitHint: CHECK_THE_PLAN,
+    advice: CHECK_THE_PLAN,
     reference: "https://openrouter.ai/docs/api_reference/errors",
   },
 ];

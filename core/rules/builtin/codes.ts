@@ -1,11 +1,11 @@
 import { CAUSES, type CauseName } from "./causes.ts";
-import { code, type Draft, NOT_REFUSED, SOUNDS_TRANSIENT, status, unless } from "./vocabulary.ts";
+import { code, type Draft, finishReasons, NOT_REFUSED, SOUNDS_TRANSIENT, status, unless } from "./vocabulary.ts";
 
 interface CodeTable {
   /** Who defined the codes. Other providers and gateways pass them on or copy them, so they count from anyone. */
   owner: string;
   reference: string;
-  codes: Partial<Record<CauseName, string>>;
+  codes: Partial<Record<CodedCause, string>>;
 }
 
 /** Codes that name one cause. Each cause of each owner becomes a rule, such as `openai-balance`. */
@@ -120,11 +120,8 @@ const TABLES: Record<string, CodeTable> = {
     owner: "The reply's finish reason",
     reference: "https://www.npmjs.com/package/@earendil-works/pi-ai",
     codes: {
-      refusal: finishReasons(
-        "content_filter content_filtered guardrail_intervened refusal sensitive SAFETY BLOCKLIST PROHIBITED_CONTENT SPII RECITATION IMAGE_SAFETY IMAGE_PROHIBITED_CONTENT IMAGE_RECITATION MODEL_ARMOR ESCALATION LANGUAGE",
-      ),
       garbled: finishReasons(
-        "MALFORMED_FUNCTION_CALL MALFORMED_RESPONSE UNEXPECTED_TOOL_CALL malformed_tool_use malformed_model_output",
+        "MALFORMED_FUNCTION_CALL MALFORMED_RESPONSE UNEXPECTED_TOOL_CALL malformed_tool_use malformed_model_output schema_enforcement_failed",
       ),
       auth: finishReasons("PUP_LIMITED_DISABLED"),
       "bad-request": finishReasons("MISSING_THOUGHT_SIGNATURE TOO_MANY_TOOL_CALLS"),
@@ -133,28 +130,26 @@ const TABLES: Record<string, CodeTable> = {
   },
 };
 
-function finishReasons(reasons: string): string {
-  return reasons.replace(/\S+/g, "finish_reason:$&");
-}
-
-const MEANINGS: Record<CauseName, string> = {
+const MEANINGS = {
   overflow: "the context is too long",
   balance: "the account cannot pay",
   cap: "an allowance is used up",
   refusal: "the content was refused",
   "model-gone": "there is no such model",
   auth: "access is refused",
+  forbidden: "the request is forbidden",
   "bad-request": "the request is wrong",
   overloaded: "no capacity",
   throttle: "a rate limit",
   timeout: "a timeout",
   garbled: "the model's output was broken",
-  transport: "a network fault",
   server: "a fault of the server",
-};
+} satisfies Partial<Record<CauseName, string>>;
+
+type CodedCause = keyof typeof MEANINGS;
 
 const DOCUMENTED_CODES = Object.entries(TABLES).flatMap(([prefix, { owner, reference, codes }]) =>
-  (Object.entries(codes) as [CauseName, string][]).map(
+  (Object.entries(codes) as [CodedCause, string][]).map(
     ([cause, list]): Draft => ({
       ...CAUSES[cause],
       id: `${prefix}-${cause}`,
@@ -166,7 +161,7 @@ const DOCUMENTED_CODES = Object.entries(TABLES).flatMap(([prefix, { owner, refer
   ),
 );
 
-function broadCodes(cause: CauseName, list: string, ...conditions: Draft["match"]): Draft {
+function broadCodes(cause: CodedCause, list: string, ...conditions: Draft["match"]): Draft {
   return {
     ...CAUSES[cause],
     id: `broad-code-${cause}`,
@@ -179,7 +174,6 @@ function broadCodes(cause: CauseName, list: string, ...conditions: Draft["match"
 
 /** These types only repeat the status. Providers file spent allowances as `rate_limit_error`, and outages as anything. */
 const BROAD_CODES = [
-  broadCodes("overloaded", "overloaded_error"),
   broadCodes(
     "throttle",
     "rate_limit_error rate_limit_exceeded rate_limited rate_limit_reached_error RateLimitExceeded RESOURCE_EXHAUSTED ThrottlingException Throttling",
@@ -191,8 +185,14 @@ const BROAD_CODES = [
   ),
   broadCodes(
     "auth",
-    "authentication_error permission_error AuthenticationError AccessDenied PERMISSION_DENIED UNAUTHENTICATED",
+    "authentication_error AuthenticationError UNAUTHENTICATED",
     status(400, 401, 403, 500, "none"),
+    unless(...SOUNDS_TRANSIENT),
+  ),
+  broadCodes(
+    "forbidden",
+    "permission_error PermissionDeniedError AccessDenied PERMISSION_DENIED",
+    status(400, 403, 500, "none"),
     unless(...SOUNDS_TRANSIENT),
   ),
   broadCodes(

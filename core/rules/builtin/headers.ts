@@ -1,6 +1,6 @@
 import { HOUR_MS } from "../../common/time.ts";
 import { CAUSES } from "./causes.ts";
-import { A_SHORT_HINT, code, type Draft, fact, header, status, unless } from "./vocabulary.ts";
+import { A_SHORT_HINT, code, type Draft, fact, header, orSwitch, status, unless } from "./vocabulary.ts";
 
 const SHOULD_RETRY = "https://github.com/Yeachan-Heo/gajae-code/pull/2444";
 
@@ -24,7 +24,7 @@ export const HEADER_RULES: Draft[] = [
     namesNoCause: true,
     reason: "declined",
     match: [header("x-should-retry", "^false$")],
-    waitHint: "The provider says that the same request would fail again. Change it, or switch model with /model.",
+    advice: orSwitch("model", "The provider says that the same request would fail again. Change it"),
     reference: SHOULD_RETRY,
   },
   {
@@ -70,7 +70,7 @@ export const HEADER_RULES: Draft[] = [
     verdict: "stop",
     // Some gateways label a real stream as HTML, and then the error in it is what counts.
     match: [header("content-type", "html"), fact("unreadable-reply"), unless("overload|limit|quota|busy|again")],
-    waitHint:
+    advice:
       "The endpoint sent a web page (text/html). Check the base URL in models.json, which often ends in /v1, and that no captive portal or proxy wants a sign-in.",
     reference: "https://www.rfc-editor.org/rfc/rfc6585.html",
   },

@@ -1,5 +1,5 @@
 import { CAUSES } from "./causes.ts";
-import { type Draft, fact, NOT_REFUSED, says, status, unless } from "./vocabulary.ts";
+import { type Draft, fact, NOT_REFUSED, orSwitch, says, status, unless } from "./vocabulary.ts";
 
 const transport = { ...CAUSES.transport, rank: "wording" } as const;
 const garbled = { ...CAUSES.garbled, rank: "wording" } as const;
@@ -7,7 +7,7 @@ const untrusted = {
   errorClass: "misconfigured",
   reason: "transport",
   verdict: "stop",
-  waitHint: "Check the base URL and any proxy. For a private CA, set NODE_EXTRA_CA_CERTS.",
+  advice: "Check the base URL and any proxy. For a private CA, set NODE_EXTRA_CA_CERTS.",
 } as const;
 
 /** With a status our own link worked, and the one that broke is a gateway's. That is a fault of the server. */
@@ -22,14 +22,6 @@ export const LINK_RULES: Draft[] = [
     name: "The system reported a fault of the network",
     rank: "fact",
     match: [fact("network-error")],
-    reference: NODE_ERRORS,
-  },
-  {
-    ...CAUSES.timeout,
-    id: "network-timeout",
-    name: "The system gave up waiting for the network",
-    rank: "fact",
-    match: [fact("network-timeout")],
     reference: NODE_ERRORS,
   },
   {
@@ -53,7 +45,7 @@ export const LINK_RULES: Draft[] = [
     name: "Status 526: Cloudflare does not trust the provider's certificate",
     rank: "code",
     match: [status(526)],
-    waitHint: "Only the provider can fix its certificate. Tell them, or switch provider with /model.",
+    advice: orSwitch("provider", "Only the provider can fix its certificate. Tell them"),
     reference:
       "https://github.com/cloudflare/cloudflare-docs/blob/0cc0c37f2562870765528dc81993cae97e2f8f0d/src/content/docs/fundamentals/reference/error-responses.mdx",
   },
@@ -66,7 +58,7 @@ export const LINK_RULES: Draft[] = [
         "(?:malformed|incomplete|invalid) (?:server-sent|sse|json|chunk\\b)|json at position|not valid json|json pars(?:e|ing) (?:error|failed)",
         "(?:could not|failed to|unable to) (?:parse|decode|deserialize) .{0,20}(?:sse|json|chunk|response|event)|decode error",
         String.raw`unexpected end of (?:json|data)|unexpected token|json error(?! injected)|unterminated string|invalid \w+ (?:sse|web socket|streaming) (?:json|event)`,
-        "unexpected event order|without a (?:current|preceding) (?:message|content)|content block not found",
+        "unexpected event order|without a (?:current|preceding) (?:message|content)|content block not found|^invalid content index|^unexpected assistant message start",
         "cannot read properties of (?:undefined|null)",
       ),
       NOT_REFUSED,
@@ -82,6 +74,7 @@ export const LINK_RULES: Draft[] = [
         "malformed (?:function call|tool (?:use|call))|tool use failed|failed to call a function|invalid sequence as part of tool",
         "(?:error parsing|failed to parse) tool call|unfinished tool call|tool call validation failed|model generated output that could not",
         "model produced invalid content|failed to parse input at pos|xml syntax error|invalid diff: ",
+        "schema enforcement failed|^grammar tool (?:call|input) |unsupported mid-output model fallback",
       ),
       // A broken call that is already in the history fails in the same way each time.
       unless(String.raw`\bmessages[.[]\d`),
@@ -98,7 +91,7 @@ export const LINK_RULES: Draft[] = [
         String.raw`(?<!model )\bstream (?:\w+ ){0,2}(?:error|closed|ended|reset|failed|interrupted|disconnected(?! before completion: )|aborted|cancell?ed|terminated)`,
         "error (?:while )?reading (?:the |from )?(?:stream|response|body)|context cancell?ed",
         String.raw`\brst stream|refused ?stream|http2 ?stream ?reset|stream (?:removed|did not (?:complete|finish)|was cut)|abnormal closure|\bread error|(?:响应|输出|传输)中断`,
-        "cut (?:off|short)|ended (?:without|the response before|unexpectedly)|unexpected end of stream|no response body",
+        "cut (?:off|short)|ended (?:without|the response before|unexpectedly)|unexpected end of stream|no response body|response (?:has|with) no body",
       ),
       NO_STATUS,
     ],

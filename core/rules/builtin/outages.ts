@@ -129,13 +129,6 @@ export const OUTAGE_RULES: Draft[] = [
     reference: ZHIPU_CODES,
   },
   {
-    ...server,
-    id: "proxy-error-page",
-    name: "A proxy answered with a web page and a transient 5xx",
-    match: [text("^[^{]{0,80}<(?:!doctype )?html"), status(500, 502, 503, 520, 521, 523)],
-    reference: CLOUDFLARE_ERRORS,
-  },
-  {
     ...CAUSES.timeout,
     id: "timeout-status",
     name: "Status 408, 499 or 504, or a proxy's own status for a timeout",
@@ -166,7 +159,7 @@ export const OUTAGE_RULES: Draft[] = [
         "server had an error|^operation failed|failed to (?:create|start|open|generate) (?:the |a )?(?:stream|completion|response)",
         "(?:backend|upstream|inference|generation) (?:request |service |provider )?(?:error|fail)|provider returned (?:an )?error",
         String.raw`(?:all|every) (?:\w+ )?(?:providers?|upstreams?|backends?|channels?) (?:have |has )?failed|(?:compute|prediction|streaming) error`,
-        "^response failed|error injected into|(?:模型|上游)(?:服务)?(?:异常|错误|请求失败)",
+        "^(?:codex )?response failed|error injected into|(?:模型|上游)(?:服务)?(?:异常|错误|请求失败)",
       ),
       NO_STATUS,
       unless("invalid|quota|billing|unauthori|forbidden|blocked"),

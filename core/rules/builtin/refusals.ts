@@ -1,12 +1,65 @@
 import { CAUSES } from "./causes.ts";
-import { type Draft, SOUNDS_TRANSIENT, says, status, unless } from "./vocabulary.ts";
+import { code, type Draft, finishReasons, SOUNDS_TRANSIENT, says, status, unless } from "./vocabulary.ts";
 
 const badRequest = { ...CAUSES["bad-request"], rank: "wording" } as const;
 const LASTING = unless(...SOUNDS_TRANSIENT);
+const blocked = {
+  ...CAUSES.refusal,
+  advice: "Take out what the policy objects to, or ask whoever runs the gateway.",
+} as const;
+const REFUSING_REASONS =
+  "content_filter content_filtered guardrail_intervened refusal sensitive SAFETY BLOCKLIST PROHIBITED_CONTENT SPII RECITATION IMAGE_SAFETY IMAGE_PROHIBITED_CONTENT IMAGE_RECITATION MODEL_ARMOR ESCALATION LANGUAGE";
+const PI_AI = "https://www.npmjs.com/package/@earendil-works/pi-ai";
+const GATEWAY_GUARDRAILS = "https://openrouter.ai/docs/api_reference/errors";
 const GATEWAY_400 = "https://github.com/decolua/9router/issues/4077";
 
 /** The request itself is the problem. Gateways and local servers often send these as 500. */
 export const REFUSAL_RULES: Draft[] = [
+  {
+    ...CAUSES.refusal,
+    id: "finish-refusal",
+    name: "The reply's finish reason: the content was refused",
+    // The text is then the model's explanation, which can have any words in it.
+    rank: "fact",
+    match: [code(...finishReasons(REFUSING_REASONS).split(" "))],
+    reference: PI_AI,
+  },
+  {
+    ...blocked,
+    id: "legal-block",
+    name: "Status 451",
+    rank: "fact",
+    match: [status(451)],
+    reference: "https://www.rfc-editor.org/rfc/rfc7725.html",
+  },
+  {
+    ...blocked,
+    id: "blocked-by-policy",
+    name: "A policy or a scanner blocked what the request holds",
+    rank: "wording",
+    match: [
+      says(
+        String.raw`\b(?:dlp|pii|phi)\b|data (?:loss|leak\w*) (?:prevention|protection)|personal(?:ly identifiable)? (?:data|information)`,
+        "(?:detected|found) in (?:the |your )?(?:prompt|conversation)|(?:secrets?|credentials?|keys?|tokens?) (?:was |were )?detected",
+        String.raw`(?:blocked|denied|rejected|refused|prohibited) (?:by|under|due to|because of) [\w' -]{0,40}(?:polic(?:y|ies)|firewall|\bwaf\b|filter|scanner|terms)`,
+      ),
+      unless("rate.?limit|quota|timed? ?out|unavailable|data policy|content (?:filter|polic)"),
+    ],
+    reference: GATEWAY_GUARDRAILS,
+  },
+  {
+    ...blocked,
+    id: "forbidden-content",
+    name: "A 403 that speaks of a policy, or of what the request holds",
+    rank: "clue",
+    match: [
+      says(
+        "polic(?:y|ies)|violat|detected|contains?\\b|prompt|content|filter|guardrail|moderat|sensitive|敏感|违规|拦截",
+      ),
+      status(403),
+    ],
+    reference: GATEWAY_GUARDRAILS,
+  },
   {
     ...CAUSES.refusal,
     id: "content-filter",
@@ -54,7 +107,7 @@ export const REFUSAL_RULES: Draft[] = [
         String.raw`unknown (?:renderer|model architecture)|no user query found|or more assistant messages|\bat row \d+, column \d+`,
       ),
     ],
-    waitHint: "Update the server, or check the model's chat template and its compat settings in models.json.",
+    advice: "Update the server, or check the model's chat template and its compat settings in models.json.",
     reference: "https://github.com/lyracode-app/Lyra-Code/issues/30",
   },
   {
@@ -68,7 +121,7 @@ export const REFUSAL_RULES: Draft[] = [
       ),
       LASTING,
     ],
-    waitHint: "Go back with /tree to before the reply that broke it, or start a new session.",
+    advice: ["Go back with /tree to before the reply that broke it, or start a new session.", "Start a new session."],
     reference: "https://www.kimi.com/code/docs/en/kimi-code/error-reference.html",
   },
   {
@@ -102,21 +155,37 @@ export const REFUSAL_RULES: Draft[] = [
         "model failed to load|model loading was stopped|memory layout cannot be allocated",
       ),
     ],
-    waitHint: "Use a smaller model or quantisation, or free memory on the server.",
+    advice: "Use a smaller model or quantisation, or free memory on the server.",
     reference: "https://github.com/continuedev/continue/issues/11767",
   },
   {
     ...badRequest,
-    id: "wrapped-bad-request",
-    name: "A gateway passes on a refusal of the request as a fault of its own",
+    id: "invalid-field",
+    name: "A field of the request is unknown, missing or wrong",
     match: [
       says(
-        "bad request (?:error|exception)|invalid (?:param|request error)|an invalid argument|validation exception|(?:unknown|unrecognized) (?:parameter|request argument)",
+        "(?:unknown|unrecognized|missing required) (?:field|parameter|request argument)|an invalid argument",
+        String.raw`invalid (?:api )?param(?:eter)?s?\b(?! error| exception)|invalid schema|exceeding the maximum of \d+ allowed`,
       ),
-      status("5xx"),
-      LASTING,
+      // A gateway that cannot read the provider's reply has the same complaints.
+      unless(...SOUNDS_TRANSIENT, "response|reply|cuda"),
     ],
     reference: GATEWAY_400,
+  },
+  {
+    ...CAUSES.misconfigured,
+    id: "setup-incomplete",
+    name: "pi lacks a setting that it needs to send the request",
+    // These are the adapters' own words, and no request has left.
+    rank: "code",
+    match: [
+      says(
+        "^vertex ai requires a|^(?:invalid )?azure open ?ai base url|^invalid timeout ms|^custom fetch is not supported",
+        "^web socket transport is not available|^unsupported google thinking level mapping",
+      ),
+      status("none"),
+    ],
+    reference: PI_AI,
   },
   {
     ...badRequest,
@@ -129,7 +198,7 @@ export const REFUSAL_RULES: Draft[] = [
         "invalid|validation|require[ds]|missing|unknown|unrecognized|unsupported|expected|malformed|improperly|exceed|duplicate",
         "not (?:a |be )?(?:found|allowed|permitted|enabled|exist|valid|supported|match|empty)|(?:must|should|cannot|can't|may not) ",
         "bad request|not (?:one of|the same)|m(?:ax|in)imum|incorrect|is blank|is empty|only (?:allowed|supported|one)",
-        "too (?:large|long|big|many)|at (?:most|least)|out of range|(?:supported|valid|allowed) range|deserializ|(?:to|not) (?:parse|process|decode)|参数|无效|非法|格式|不能|必须|缺少",
+        "too (?:large|long|big|many(?! requests))|at (?:most|least)|out of range|(?:supported|valid|allowed) range|deserializ|(?:to|not) (?:parse|process|decode)|参数|无效|非法|格式|不能|必须|缺少",
       ),
       status(400, 404, 405, 410, 415, 422, 500, 501, "none"),
       // OpenRouter: a resend may reach another upstream, which accepts the signature.
@@ -157,7 +226,7 @@ export const REFUSAL_RULES: Draft[] = [
     name: "Status 404, 405, 410, 415, 422 or 501",
     rank: "clue",
     match: [status(404, 405, 410, 415, 422, 501)],
-    waitHint: "Check the base URL, the API type and the model's id in models.json.",
+    advice: "Check the base URL, the API type and the model's id in models.json.",
     reference: "https://docs.together.ai/docs/error-codes",
   },
 ];

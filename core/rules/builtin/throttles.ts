@@ -123,7 +123,7 @@ export const THROTTLE_RULES: Draft[] = [
     rank: "clue",
     reason: "quota",
     match: [A_LONG_HINT, status(429)],
-    waitHint: CAUSES.cap.waitHint,
+    advice: CAUSES.cap.advice,
     reference: "https://github.com/github/copilot-cli/issues/2696",
   },
   {
@@ -133,7 +133,7 @@ export const THROTTLE_RULES: Draft[] = [
     rank: "clue",
     reason: "quota",
     match: [A_LONG_HINT, SOME_LIMIT, status(403, "5xx", "none")],
-    waitHint: CAUSES.cap.waitHint,
+    advice: CAUSES.cap.advice,
     reference: POOL_COOLDOWN,
   },
   {

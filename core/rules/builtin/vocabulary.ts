@@ -11,11 +11,24 @@ import type { Condition, Rule } from "../schema.ts";
 export const RANKS = ["fact", "code", "wording", "clue"] as const;
 export type Rank = (typeof RANKS)[number];
 
+/** What the user can do. Where it names one of pi's commands, it is worded again for those who cannot type them. */
+export type Advice = string | readonly [inPi: string, elsewhere: string];
+
+export const adviceText = (advice: Advice, inPi: boolean): string =>
+  typeof advice === "string" ? advice : advice[inPi ? 0 : 1];
+
+export const orSwitch = (what: "model" | "provider", first: string): Advice => [
+  `${first}, or switch ${what} with /model.`,
+  `${first}, or run with another ${what}.`,
+];
+
 /** A rule in the public format, plus what is needed to weigh it against others. Its first condition is its evidence. */
 export interface ShippedRule extends Rule {
   rank: Rank;
   errorClass: ErrorClass;
   reason: string;
+  advice: Advice;
+  /** The advice as it reads in pi. */
   waitHint: string;
   reference: string;
   /** It says whether to retry but not what went wrong, so the cause comes from any rule that agrees with it. */
@@ -26,7 +39,7 @@ export interface ShippedRule extends Rule {
   neverResets?: boolean;
 }
 
-export type Draft = Omit<ShippedRule, "class" | "source">;
+export type Draft = Omit<ShippedRule, "class" | "source" | "waitHint">;
 
 /** The message has any of these. They are matched against `plainWords`, where identifiers are spelt as words. */
 export const says = (...anyOf: string[]): Condition => ({ kind: "wording", anyOf });
@@ -34,6 +47,7 @@ export const unless = (...anyOf: string[]): Condition => ({ kind: "notWording", 
 /** The error's whole text has this, links and JSON included. */
 export const text = (pattern: string): Condition => ({ kind: "pattern", pattern });
 export const code = (...anyOf: string[]): Condition => ({ kind: "code", anyOf });
+export const finishReasons = (list: string): string => list.replace(/\S+/g, "finish_reason:$&");
 export const header = (name: string, pattern: string): Condition => ({ kind: "header", name, pattern });
 export const fact = (name: Extract<Condition, { kind: "fact" }>["name"]): Condition => ({ kind: "fact", name });
 export const status = (...anyOf: Extract<Condition, { kind: "status" }>["anyOf"]): Condition => ({

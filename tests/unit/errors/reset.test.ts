@@ -89,7 +89,7 @@ test.each([
   ["Please try again in 250ms.", 250],
   ["try again in 1h9m38.016s", 4_178_016],
   ["Retry after 2 minutes and 5 seconds", 125_000],
-  ["Try again in ~12 min.", 720_000],
+  ["Try again in ~12 min.", 750_000],
   ["Try again in 4 days 20 hours 9 minutes.", 418_140_000],
   ["Resets in 2hr 15min", 8_100_000],
   ["Upgrade, or wait 3 hours 43 minutes for your limit to reset.", 13_380_000],
@@ -221,4 +221,34 @@ test("whatever a provider writes, the wait is a whole number of milliseconds wit
     }),
     { seed: 1, numRuns: 2000 },
   );
+});
+
+test("a date in Retry-After is read with its year: a past one asks for no wait, and a far one is a mistake", () => {
+  const moments = fc.date({ min: new Date("1900-01-01"), max: new Date("9999-12-31"), noInvalidDate: true });
+  fc.assert(
+    fc.property(moments, (moment) => {
+      const waitMs = Date.parse(moment.toUTCString()) - NOW;
+      const { hintMs } = read("503 No", { headers: { "retry-after": moment.toUTCString() } });
+      expect(hintMs).toBe(waitMs > 366 * 86_400_000 ? null : Math.max(0, waitMs));
+    }),
+    { seed: 1, examples: [[new Date(0)], [new Date("2100-01-01")]] },
+  );
+});
+
+test("an exact header beats the round figure that pi makes of it, and a figure alone is never too early", () => {
+  const waitMs = (minutes, resetInSeconds) => {
+    const headers = resetInSeconds && {
+      "x-codex-primary-used-percent": "100",
+      "x-codex-primary-reset-at": String(NOW / 1000 + resetInSeconds),
+    };
+    const text = `You have hit your ChatGPT usage limit (plus plan). Try again in ~${minutes} min.`;
+    return read(text, { status: 429, headers: headers ?? {} }).hintMs;
+  };
+  expect([waitMs(0, 11), waitMs(2, 95), waitMs(0), waitMs(2, 9000)]).toEqual([11_000, 95_000, 30_000, 150_000]);
+});
+
+test("the wait of a Copilot user's own limit is read, and outlasts a shorter Retry-After", () => {
+  const ofUser = { "x-ratelimit-user-retry-after": "900" };
+  expect(read("429 No", { headers: ofUser }).hintMs).toBe(900_000);
+  expect(read("429 No", { headers: { ...ofUser, "retry-after": "1" } }).hintMs).toBe(900_000);
 });

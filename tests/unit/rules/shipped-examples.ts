@@ -1,6 +1,8 @@
 // For each shipped rule, errors that it decides. The wordings are made up and model-labelled.
 
 const coded = (code, status = 400) => `${status}: ${JSON.stringify({ code, message: "No." })}`;
+/** Inside a 200 stream no status backs a code up, and pi retries on the gateway's words. */
+const inStream = (code) => JSON.stringify({ code, message: "Upstream request failed" });
 const withHeader = (text, name, value, status) => [text, { status, headers: { [name]: value } }];
 
 /** By action, then reason, then rule. An example is a text, or a text and what else came with it. */
@@ -43,9 +45,9 @@ export const EXAMPLES = {
       ],
       "rate-limit-with-billing-link": ["429: Rate limit exceeded. Higher ones are at example.com/billing"],
       "zhipu-throttle": [coded("1302")],
-      "openai-throttle": [coded("slow_down")],
+      "openai-throttle": ['429: {"code":"slow_down","message":"Usage limit reached"}'],
+      "alibaba-throttle": ['429: {"code":"Throttling.RateQuota","message":"You exceeded your quota"}'],
       "together-throttle": [coded("dynamic_token_limited")],
-      "alibaba-throttle": [coded("Throttling.RateQuota")],
       "broad-code-throttle": [
         '{"status":"RESOURCE_EXHAUSTED"}',
         withHeader(coded("rate_limited", 402), "retry-after", "3", 402),
@@ -53,6 +55,7 @@ export const EXAMPLES = {
     },
     overloaded: {
       "no-capacity": [
+        coded("overloaded_error", 500),
         "There is not enough capacity for this",
         "503: A surge in traffic",
         "Provider finish_reason: insufficient_system_resource",
@@ -64,7 +67,6 @@ export const EXAMPLES = {
       "overloaded-status": ["529 status code (no body)"],
       "zhipu-overloaded": ['{"error":{"code":"1305","message":"busy"}}'],
       "openai-overloaded": [coded("server_is_overloaded")],
-      "broad-code-overloaded": [coded("overloaded_error", 500)],
       "bedrock-overloaded": [coded("ModelNotReadyException")],
       "openrouter-overloaded": [coded("provider_overloaded")],
       "groq-overloaded": [coded("capacity_exceeded")],
@@ -80,10 +82,10 @@ export const EXAMPLES = {
         "500: runner process has terminated: exit status 2",
       ],
       "gateway-account-refused": ['402: {"message":"Upstream said: not enough funds","type":"server_error"}'],
-      "internal-fault": ["500: CUDA error: invalid argument"],
+      "internal-fault": ["500: CUDA error: invalid argument", "500: database error: model not found"],
       "zhipu-passing-fault": ['{"code":"1120","message":"Look again"}'],
-      "proxy-error-page": ["502: <!DOCTYPE html><p>This browser does not support frames</p>"],
       "server-error-status": [
+        "502: <!DOCTYPE html><p>This browser does not support frames</p>",
         "521 status code (no body)",
         "503: upstream account is disabled, try again later",
         "503: retry budget exhausted",
@@ -110,8 +112,12 @@ export const EXAMPLES = {
       "broad-code-server": ['{"status":"INTERNAL"}'],
     },
     timeout: {
-      "network-timeout": [["No.", { diagnostics: [{ error: { code: "ETIMEDOUT" } }] }]],
-      timeout: ["Response stalled", "No data for 90 s", "context deadline exceeded"],
+      timeout: [
+        ["No.", { diagnostics: [{ error: { code: "ETIMEDOUT" } }] }],
+        "Response stalled",
+        "No data for 90 s",
+        "context deadline exceeded",
+      ],
       "timeout-status": ["408: No."],
       "bedrock-timeout": [coded("ModelTimeoutException")],
     },
@@ -191,10 +197,10 @@ export const EXAMPLES = {
       "zhipu-plan-limit": [coded("1310", 429)],
       "insufficient-quota": [coded("insufficient_quota", 429)],
       "openai-balance": [coded("project_spend_limit_exceeded", 429)],
-      "openai-cap": [coded("organization_usage_limit_exceeded", 429)],
-      "chatgpt-cap": [coded("usage_limit_reached", 429)],
+      "openai-cap": [inStream("organization_usage_limit_exceeded")],
+      "chatgpt-cap": [inStream("usage_limit_reached")],
       "anthropic-balance": [coded("enforced_spend_limit_reached", 429)],
-      "google-cap": [coded("QUOTA_EXHAUSTED", 429)],
+      "google-cap": [inStream("QUOTA_EXHAUSTED")],
       "minimax-balance": [coded(1008, 500)],
       "minimax-cap": [coded(2056, 429)],
       "alibaba-balance": [coded("Arrearage", 429)],
@@ -217,29 +223,35 @@ export const EXAMPLES = {
       ],
       "account-under-suspicion": ["429: We saw unusual activity, and limit this account for now"],
       "access-denied": ["401: No."],
-      "denied-with-cause": [
-        "403: Access denied. Try again later or ask your administrator.",
-        "403: This key is restricted (upstream 500)",
-      ],
+      "token-expired": ["Your session token has expired"],
+      "denied-with-cause": ["403: This key is restricted"],
       "says-denied": ["Unauthorized"],
       "zhipu-account-locked": [coded("1112", 429)],
       "zhipu-auth": [coded("1220", 429)],
-      "openai-auth": [coded("invalid_api_key", 500)],
-      "chatgpt-login-auth": [coded("token_invalidated", 500)],
+      "openai-auth": [inStream("invalid_api_key")],
+      "chatgpt-login-auth": [inStream("token_invalidated")],
       "bedrock-auth": ["AccessDeniedException: No."],
       "kimi-auth": [coded("incorrect_api_key_error", 500)],
       "workers-ai-auth": [coded(3023, 500)],
       "finish-auth": ["Provider stopped with: PUP_LIMITED_DISABLED"],
       "broad-code-auth": [coded("UNAUTHENTICATED")],
     },
+    forbidden: {
+      forbidden: ["403: No.", "421: No."],
+      "says-forbidden": ["403: Access denied. Try again later or ask your administrator.", "Forbidden"],
+      "broad-code-forbidden": [coded("PERMISSION_DENIED")],
+    },
     "content-filter": {
+      "legal-block": ["451: No."],
+      "blocked-by-policy": ["400: Request blocked by DLP policy", "500: PII detected in prompt"],
+      "forbidden-content": ["403: It contains a credit card number"],
       "content-filter": ["The response was filtered", "500: The input was flagged"],
       "zhipu-refusal": [coded("1301", 500)],
-      "kimi-refusal": [coded("content_filter", 500)],
+      "kimi-refusal": [inStream("content_filter")],
       "minimax-refusal": [coded(1026, 500)],
-      "alibaba-refusal": [coded("DataInspectionFailed", 500)],
-      "volcengine-refusal": [coded("SensitiveContentDetected.Violence", 500)],
-      "new-api-refusal": [coded("sensitive_words_detected", 500)],
+      "alibaba-refusal": [inStream("DataInspectionFailed")],
+      "volcengine-refusal": [inStream("SensitiveContentDetected.Violence")],
+      "new-api-refusal": [inStream("sensitive_words_detected")],
       "finish-refusal": [
         "stream disconnected before completion: Incomplete response returned, reason: SAFETY",
         "Provider stopped with: SPII",
@@ -254,17 +266,16 @@ export const EXAMPLES = {
         "503: 当前分组下对于该模型无可用渠道",
         "503: That model has been retired",
       ],
-      "wrapped-bad-request": [
+      "invalid-field": [
         '502: {"code":"unknown_parameter","message":"Unknown parameter: seed"}',
-        "500: BadRequestError: no provider given",
+        "400: Provider returned error: unknown parameter top_k",
+        "400: Invalid schema at ('properties', 'timeout')",
+        "400: InternalError.Algo.InvalidParameter: temperature",
       ],
       "invalid-request": [
         "400: Failed to parse tool call in messages[3]",
         "400: The request asks for more than 4096 output tokens, which is invalid",
-        "400: Provider returned error: unknown parameter top_k",
         "400: invalid JSON in request: unexpected EOF",
-        "400: Invalid schema at ('properties', 'timeout')",
-        "400: InternalError.Algo.InvalidParameter: temperature",
         "400: max_tokens 参数超过模型限制",
         "The file is too large. Try again.",
       ],
@@ -273,7 +284,7 @@ export const EXAMPLES = {
       "zhipu-model-gone": [coded("1211", 500)],
       "volcengine-model-gone": [coded("ModelNotOpen", 500)],
       "workers-ai-model-gone": [coded(5007, 500)],
-      "new-api-model-gone": [coded("model_not_found", 503)],
+      "new-api-model-gone": [inStream("model_not_found")],
       "new-api-bad-request": [coded("convert_request_failed", 500)],
       "finish-bad-request": ["Provider stopped with: TOO_MANY_TOOL_CALLS"],
       "broad-code-bad-request": [coded("INVALID_ARGUMENT")],
@@ -285,6 +296,7 @@ export const EXAMPLES = {
     },
     declined: { "should-not-retry": [withHeader("500 No.", "x-should-retry", "false", 500)] },
     misconfigured: {
+      "setup-incomplete": ["Vertex AI requires a project ID."],
       "web-page-reply": [withHeader("Stream ended without finish_reason", "content-type", "text/html", 200)],
     },
   },
@@ -310,8 +322,8 @@ export const EXAMPLES = {
       "too-many-tokens": ["400: Too many tokens"],
       "too-large-status": ["413 status code (no body)"],
       "context-overflow-zh": ["400: 输入长度超过模型上限", "400: 对话内容过长"],
+      "openai-overflow": ['{"code":"context_length_exceeded","message":"The stream failed"}'],
       "zhipu-prompt-too-long": [coded("1261")],
-      "openai-overflow": [coded("context_length_exceeded")],
     },
   },
 };

@@ -2,7 +2,8 @@ import * as fc from "fast-check";
 import * as v from "valibot";
 import { expect, test } from "vitest";
 import { faultsOf, formatFault } from "../../../core/common/faults.ts";
-import { shippedRules } from "../../../core/rules/builtin/index.ts";
+import { adviceOn } from "../../../core/rules/advice.ts";
+import { shippedRule, shippedRules } from "../../../core/rules/builtin/index.ts";
 import { ruleListSchema } from "../../../core/rules/schema.ts";
 import { judged } from "../../support/errors.ts";
 import { EXAMPLES } from "./shipped-examples.ts";
@@ -34,12 +35,29 @@ test.each(CASES)("$ruleId gives $action on $text", ({ action, reason, ruleId, ..
   expect(outcomeOf(error)).toMatchObject({ action, reason, ruleId });
 });
 
-test("no shipped rule can be deleted without changing the outcome of a case", () => {
+test("no shipped rule can be deleted without changing what is done about a case, or what it is counted as", () => {
+  const effectOf = ({ text, input }, rules) => {
+    const { action, reason, errorClass, verdict, retryOnce, doubtful, override, hintMs, rule } = judged(
+      text,
+      input,
+      rules,
+    );
+    return JSON.stringify([
+      action,
+      reason,
+      errorClass,
+      verdict,
+      retryOnce,
+      doubtful,
+      override,
+      hintMs,
+      rule?.minWaitMs,
+    ]);
+  };
   const live = CASES.map((error) => ({ error, matched: judged(error.text, error.input).matched }));
   const unnoticed = shippedRules().filter((rule) => {
     const others = shippedRules().filter((other) => other !== rule);
-    const brief = (error, rules) => JSON.stringify({ ...outcomeOf(error, rules), because: undefined });
-    return live.every(({ error, matched }) => !matched.includes(rule) || brief(error, others) === brief(error));
+    return live.every(({ error, matched }) => !matched.includes(rule) || effectOf(error, others) === effectOf(error));
   });
   expect(unnoticed.map(({ id }) => id)).toEqual([]);
 });
@@ -64,4 +82,16 @@ test("the order of the shipped rules changes nothing, even when several errors a
     }),
     { seed: 1, numRuns: 500 },
   );
+});
+
+test("no advice names one of pi's commands to a reader who cannot type them", () => {
+  const withCommand = (inPi) =>
+    shippedRules().filter((rule) => / \/(?!v1)[a-z]/.test(adviceOn({ rule, errorClass: rule.errorClass }, inPi)));
+  expect(withCommand(true)).not.toEqual([]);
+  expect(withCommand(false)).toEqual([]);
+});
+
+test("an error that a rule of an earlier release decided is still ours, and of the same class", () => {
+  const former = ["network-timeout", "wrapped-bad-request"];
+  expect(former.map((id) => shippedRule(id)?.errorClass)).toEqual(["transient", "bad_request"]);
 });
