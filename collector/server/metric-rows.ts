@@ -62,12 +62,17 @@ export async function readMetricRows(store: Queryable, nowMs: number) {
     sumsByWindow(store, nowMs, { from, by: [models, ...by], sums });
 
   const [tasks, attempts, errors, blocked, failed] = await Promise.all([
-    sum(recent("tasks", `${MODEL}, outcome, lost_ms, retry_cost_usd, estimated_cost_usd`), [OUTCOMES], {
-      n: "1",
-      lost: "lost_ms",
-      retry_cost: "retry_cost_usd",
-      estimated_cost: "estimated_cost_usd",
-    }),
+    sum(
+      recent("tasks", `${MODEL}, outcome, lost_ms, retry_cost_usd, recovery_cost_usd, estimated_cost_usd`),
+      [OUTCOMES],
+      {
+        n: "1",
+        lost: "lost_ms",
+        retry_cost: "retry_cost_usd",
+        recovery_cost: "recovery_cost_usd",
+        estimated_cost: "estimated_cost_usd",
+      },
+    ),
     sum(recent("attempts", `${MODEL}, outcome, trigger, cost_usd`), [OUTCOMES, among("trigger", TRIGGERS)], {
       n: "1",
       cost: "cost_usd",

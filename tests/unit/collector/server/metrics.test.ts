@@ -83,3 +83,12 @@ test("thousands of models, reasons and triggers are folded by the store, and the
   expect(Object.keys(errors).length).toBeLessThanOrEqual(41);
   expect(mostRows).toBeLessThan(200);
 });
+
+test("a fix is a trigger of its own, and what recovery spent is summed", async () => {
+  const { series } = await scrape([
+    oneTask(minutesAgo(2), [ERRORS.overloaded, { trigger: "fix" }], { recovery_cost_usd: 1.5 }),
+    oneTask(minutesAgo(3), [ERRORS.overloaded, { trigger: "fallback" }], { recovery_cost_usd: 2 }),
+  ]);
+  expect(series("retries", "5m")).toEqual({ "p m ok fix": 1, "p m ok fallback": 1 });
+  expect(series("recovery_cost_usd", "5m")).toEqual({ "p m recovered": 3.5 });
+});
