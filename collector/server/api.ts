@@ -1,6 +1,7 @@
 import { type Context, Hono } from "hono";
 import type { Clock } from "../../core/common/clock.ts";
 import { plural } from "../../core/common/text.ts";
+import { HOUR_MS, isoTime } from "../../core/common/time.ts";
 import type { Config } from "../../core/config/load.ts";
 import type { Rule } from "../../core/rules/schema.ts";
 import { summaryAdvice } from "../reports/advice.ts";
@@ -11,10 +12,12 @@ import { runQuery } from "../reports/query.ts";
 import { taskDetail } from "../reports/task-detail.ts";
 import { draftRule, type ErrorSample } from "../rule-loop/draft-rule.ts";
 import { suggestRules } from "../rule-loop/suggest.ts";
-import { LABEL_FILTERS } from "../store/filters.ts";
+import { type Filters, LABEL_FILTERS } from "../store/filters.ts";
 import type { Queryable, Row } from "../store/store.ts";
 import type { Health } from "./health.ts";
 import { queryFrom } from "./parameters.ts";
+import { hasCookie } from "./sign-in.ts";
+import type { Tokens } from "./tokens.ts";
 
 /** A starting point. Whether retrying is hopeless takes more evidence than one group has; `rules suggest` weighs that. */
 function ruleToCopy(group: Row): Rule | null {
@@ -23,7 +26,19 @@ function ruleToCopy(group: Row): Rule | null {
   return draftRule(sample, verdict, Boolean(group.blocked_by_pi)) ?? null;
 }
 
+/** How far ahead of ours a sender's clock may be without its records counting as dated in the future. */
+const CLOCK_SKEW_MS = HOUR_MS;
+
+async function storedSpan(store: Queryable, nowMs: number): Promise<Row> {
+  const spanOf = async (filters: Filters): Promise<Row> =>
+    (await runQuery(store, "parts/stored-span", { filters })).rows[0] ?? {};
+  const [whole, until] = [await spanOf({}), isoTime(nowMs + CLOCK_SKEW_MS)];
+  const past = String(whole.newest_at ?? "") < until ? whole : await spanOf({ until });
+  return { ...whole, newest_past_at: past.newest_at ?? null };
+}
+
 export interface ApiContext {
+  tokens: Tokens | undefined;
   store: Queryable;
   health: Health;
   clock: Clock;
@@ -33,7 +48,7 @@ export interface ApiContext {
 }
 
 /** docs/dashboard.md describes each route. */
-export function api({ store, health, clock, config, localGaps }: ApiContext): Hono {
+export function api({ tokens, store, health, clock, config, localGaps }: ApiContext): Hono {
   const queryOf = (c: Context): ReturnType<typeof queryFrom> => queryFrom(c.req.query(), clock.now());
   const app = new Hono();
   for (const name of LIST_NAMES) app.get(`/${name}`, async (c) => c.json(await listOf(store, name, queryOf(c))));
@@ -78,7 +93,7 @@ export function api({ store, health, clock, config, localGaps }: ApiContext): Ho
       );
     })
     .get("/status", async (c) => {
-      const { rows } = await runQuery(store, "parts/stored-span");
+      const span = await storedSpan(store, clock.now());
       const { lastArrivalAt, rejectedSpans, storeError } = health;
       const gaps = [
         ...(storeError === null ? [] : [`The store cannot be written: ${storeError}`]),
@@ -87,6 +102,6 @@ export function api({ store, health, clock, config, localGaps }: ApiContext): Ho
           : []),
         ...(await localGaps()),
       ];
-      return c.json({ ...rows[0], last_arrival_at: lastArrivalAt, gaps });
+      return c.json({ ...span, last_arrival_at: lastArrivalAt, gaps, signed_in: Boolean(tokens) && hasCookie(c) });
     });
 }

@@ -9,11 +9,10 @@ import { requireLoopbackHost, requireToken } from "./access.ts";
 import { type ApiContext, api } from "./api.ts";
 import { renderMetrics } from "./metrics.ts";
 import { receiver } from "./receiver.ts";
-import type { Tokens } from "./tokens.ts";
+import { signOut } from "./sign-in.ts";
 import { contentSecurityPolicy, serveDashboard, signInPage } from "./web.ts";
 
 export interface AppContext extends ApiContext {
-  tokens: Tokens | undefined;
   write(records: Records): Promise<void>;
 }
 
@@ -30,6 +29,7 @@ export function createApp(context: AppContext): Hono<{ Bindings: HttpBindings }>
   });
   if (!tokens) app.use(requireLoopbackHost(health));
   app.get("/healthz", (c) => c.text("ok\n"));
+  app.post("/sign-out", signOut);
   if (tokens) app.use(requireToken({ tokens, health, clock, signInPage }));
 
   app.post("/v1/traces", receiver(write, health));

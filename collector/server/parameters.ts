@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { faultsOf, formatFault } from "../../core/common/faults.ts";
 import { isoTime } from "../../core/common/time.ts";
 import { ianaZone } from "../../core/errors/time-zones.ts";
+import type { ClosedRange } from "../analysis/period-before.ts";
 import { GROUPINGS, ORDER_NAMES, PERIODS, type Query } from "../reports/query.ts";
 import { parseFilters } from "../reports/time.ts";
 import { VALUE_FILTERS } from "../store/filters.ts";
@@ -20,12 +21,12 @@ const upTo = (max: number) =>
 
 const PARAMETERS = v.partial(
   v.object({
-    ...v.entriesFromList(["since", "until", "month", ...VALUE_FILTERS], shortText),
+    ...v.entriesFromList(["since", "until", "month", "before_since", "before_until", ...VALUE_FILTERS], shortText),
     ...v.entriesFromList(["result", "fingerprint", "trigger", "rule", "decision", "mode"], shortText),
     ...v.entriesFromList(["attempt_no", "min_attempt_no", "min_retry_no"], upTo(1_000_000)),
     ...v.entriesFromList(["gave_up", "ended_call", "call_recovered", "no_answer", "waiting"], flag),
     ...v.entriesFromList(["compare", "overlap", "advice"], flag),
-    rescued_by: oneOf(["marker", "pi", "recovery", "fallback", "extension"]),
+    rescued_by: oneOf(["marker", "pi", "recovery", "fallback", "fix", "extension"]),
     by: oneOf(GROUPINGS),
     period: oneOf(Object.keys(PERIODS) as (keyof typeof PERIODS)[]),
     tz: v.pipe(shortText, v.check(isTimeZone, "a time zone such as Europe/Berlin")),
@@ -34,6 +35,13 @@ const PARAMETERS = v.partial(
     offset: upTo(100_000_000),
   }),
 );
+
+function rangeBeforeFrom(since: string | undefined, until: string | undefined, now: Date): ClosedRange | undefined {
+  const range = parseFilters({ since, until }, now, "before_");
+  if (range.since && range.until) return { since: range.since, until: range.until };
+  if (range.since ?? range.until) throw new UsageError("Give both before_since and before_until, or neither");
+  return undefined;
+}
 
 /** Everything from the URL is one of a few known words, a number, or a bound value. None of it becomes SQL. */
 export function queryFrom(
@@ -46,6 +54,7 @@ export function queryFrom(
   return {
     ...output,
     filters: parseFilters(output, new Date(nowMs), ""),
+    before: rangeBeforeFrom(output.before_since, output.before_until, new Date(nowMs)),
     waiting_at: output.waiting ? isoTime(nowMs) : undefined,
   };
 }

@@ -2,7 +2,7 @@
 // The cookie only reads, works on any collector that has the token, and stops working when the token is withdrawn.
 import { createHmac } from "node:crypto";
 import type { Context } from "hono";
-import { getCookie, setCookie } from "hono/cookie";
+import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import { isSameSecret } from "./tokens.ts";
 
 const SIGN_IN_MS = 30 * 86_400_000;
@@ -29,6 +29,14 @@ export function grantCookie(c: Context, token: string, nowMs: number): void {
     // With no path, the browser uses the folder of the URL, which separates collectors under one proxy's prefixes.
     path: undefined,
   });
+}
+
+export const hasCookie = (c: Context): boolean => Boolean(getCookie(c, cookieName(c)));
+
+/** A browser sends the cookie with no other site's POST, so another site cannot sign anybody out. */
+export function signOut(c: Context): Response {
+  if (hasCookie(c)) deleteCookie(c, cookieName(c), { path: undefined });
+  return c.body(null, 204);
 }
 
 /** Undefined if the request comes from a browser that is signed in. */

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { PageHeading } from "./components/layout.tsx";
-import { Loaded } from "./components/loaded.tsx";
+import { FailureBanners, Loaded } from "./components/loaded.tsx";
 import { NowStrip } from "./components/now-strip.tsx";
 import { type Loading, useLoad } from "./data/load.ts";
 import { request } from "./data/request.ts";
@@ -19,8 +19,8 @@ import { Overview } from "./pages/overview/overview.tsx";
 import { Rules } from "./pages/rules.tsx";
 import { TaskPage } from "./pages/task.tsx";
 import { Tasks } from "./pages/tasks.tsx";
+import { usePlaceMemory } from "./routing/place.ts";
 import { linkTo, type Route, useRoute } from "./routing/route.ts";
-import { useScrollMemory } from "./routing/scroll.ts";
 import { fromNow, moment } from "./text/dates.ts";
 
 type Page = (route: Route) => VNode;
@@ -51,21 +51,36 @@ const NoSuchPage: Page = () => (
 function Freshness({ data, error }: Loading<Status>): VNode | null {
   if (error) {
     return (
-      <span class="freshness" data-tone="failed" role="alert">
+      <span class="freshness" data-tone="failed">
         Not updating
       </span>
     );
   }
-  if (!data?.newest_at) return null;
-  const { newest_at, last_arrival_at } = data;
+  if (!data?.newest_past_at) return null;
+  const { newest_past_at, last_arrival_at } = data;
   return (
     <span
       class="freshness"
       data-tone={last_arrival_at ? "ok" : "neutral"}
-      title={`The newest record is from ${moment(newest_at, true)}`}
+      title={`The newest record is from ${moment(newest_past_at, true)}`}
     >
-      {last_arrival_at ? `Data last arrived ${fromNow(last_arrival_at)}` : `Newest data ${fromNow(newest_at)}`}
+      {last_arrival_at ? `Data last arrived ${fromNow(last_arrival_at)}` : `Newest data ${fromNow(newest_past_at)}`}
     </span>
+  );
+}
+
+function SignOut(): VNode {
+  const [hasFailed, setHasFailed] = useState(false);
+  async function signOut(): Promise<void> {
+    const request = { method: "POST", signal: AbortSignal.timeout(STATUS_TIMEOUT_MS) };
+    const response = await fetch("sign-out", request).catch(() => undefined);
+    if (response?.ok) location.reload();
+    else setHasFailed(true);
+  }
+  return (
+    <button type="button" class="sign-out" onClick={signOut} aria-live="polite">
+      {hasFailed ? "Still signed in. Try again" : "Sign out"}
+    </button>
   );
 }
 
@@ -82,7 +97,7 @@ export function App(): VNode {
   const focusContent = (): void => main.current?.focus({ preventScroll: true });
   const firstRoute = useRef(route);
 
-  useScrollMemory(route);
+  usePlaceMemory(route);
   // The link that the keyboard followed may be gone, and the focus with it.
   useEffect(() => {
     const hasMoved = JSON.stringify(route) !== JSON.stringify(firstRoute.current);
@@ -106,10 +121,12 @@ export function App(): VNode {
           ))}
         </nav>
         <Freshness {...status} />
+        {status.data?.signed_in && <SignOut />}
       </header>
       <NowStrip />
       <main ref={main} tabIndex={-1}>
-        <Loaded from={status.data ? { ...status, error: undefined } : status} size="page">
+        <FailureBanners />
+        <Loaded from={status} size="page">
           {(store) => (
             <StoreStatus.Provider value={store}>
               {store.gaps.map((gap) => (

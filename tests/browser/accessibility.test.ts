@@ -2,7 +2,12 @@ import axe from "axe-core";
 import { expect, test } from "vitest";
 import { toEntries, toRecords } from "../support/history.ts";
 import { ERRORS, session } from "../support/scripted-session.ts";
-import { after, card, everyPage, open, PHONE, paramsOf, serving, showing, teamHistory } from "./steps.ts";
+import { after, card, everyPage, open, PHONE, paramsOf, serving, sharedDashboard, teamHistory } from "./steps.ts";
+
+const showTeam = sharedDashboard(() => {
+  const waiting = session(Date.now()).failUntil(ERRORS.cap, Date.now() + 3_600_000);
+  return toRecords([...toEntries(teamHistory()), ...waiting.entries]);
+});
 
 async function violationsOn(page) {
   // axe waits on timers of its own, which the page's clock lets run.
@@ -23,8 +28,7 @@ test.each([
   ["light and wide", { colorScheme: "light" }],
   ["dark, on a phone", { colorScheme: "dark", ...PHONE }],
 ])("axe finds nothing on any page, %s", { timeout: 300_000 }, async (_, options) => {
-  const waiting = session(Date.now()).failUntil(ERRORS.cap, Date.now() + 3_600_000);
-  const page = await showing(toRecords([...toEntries(teamHistory()), ...waiting.entries]), "", options);
+  const page = await showTeam("", options);
   await card(page, "Now").waitFor();
   for (const name of [/^Time range/, "Filter"]) {
     await page.getByRole("button", { name }).click();
@@ -43,7 +47,7 @@ test("axe finds nothing on the sign-in page, or on an empty store's", async () =
 });
 
 test("at a phone's width no column is hidden, and no page scrolls sideways", async () => {
-  const page = await showing(teamHistory(), "", PHONE);
+  const page = await showTeam("", PHONE);
   for await (const name of everyPage(page)) {
     const seen = await page.evaluate(() => ({
       hidden: [...document.querySelectorAll("td")].filter((cell) => !cell.checkVisibility()).length,
@@ -54,7 +58,7 @@ test("at a phone's width no column is hidden, and no page scrolls sideways", asy
 });
 
 test("the keyboard alone picks a range, zooms in, and gets to a task", async () => {
-  const page = await showing(teamHistory());
+  const page = await showTeam();
   const enter = () => page.keyboard.press("Enter");
   await tabTo(page, /^Skip to the content$/);
   await enter();

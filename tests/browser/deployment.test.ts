@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { createServer } from "node:https";
 import { expect, onTestFinished, test } from "vitest";
-import { settled } from "../support/browser.ts";
+import { settled, TEAM_HOST } from "../support/browser.ts";
 import { startChdb } from "../support/clickhouse.ts";
 import { toEntries } from "../support/history.ts";
 import { failure, machine, piMachine, scratchFolder, UNAVAILABLE } from "../support/machine.ts";
@@ -75,7 +75,7 @@ test("on ClickHouse every page says what it says on SQLite, and its numbers open
     for await (const name of everyPage(page)) texts[name] = await page.locator("main").innerText();
     return texts;
   };
-  // An open range would be compared with a period that moves with the collector's clock.
+  // An open range would be compared with a period that moves with the clock.
   const week = "/#/?since=2026-11-14&until=2026-11-20";
   const page = await open(url + week);
   expect(await textsOfPages(page)).toEqual(await textsOfPages(await open((await serving(records)).url + week)));
@@ -154,4 +154,34 @@ test("two collectors on one host keep a sign-in each", async () => {
   await signIn(page, "another");
   await page.goto(first.url);
   expect(await shownFor(page, "Lost tasks").innerText()).toBe("1");
+});
+
+test("signing out behind a proxy ends the sign-in, and without a token there is none to end", async () => {
+  const page = await openThrough(await startProxy((await serving(oneLostTask(), TOKEN)).url));
+  await signIn(page);
+  const signOut = page.getByRole("button", { name: "Sign out" });
+  await signOut.click();
+  await page.getByText("This collector needs its token").waitFor();
+  expect(await page.context().cookies()).toEqual([]);
+
+  await page.goto((await serving(oneLostTask())).url);
+  await settled(page);
+  expect(await signOut.count()).toBe(0);
+});
+
+test("on plain HTTP, where the browser offers no clipboard, a link and a command are still copied", async () => {
+  const { url } = await serving(oneLostTask(), TOKEN);
+  const page = await open(`${url.replace("127.0.0.1", TEAM_HOST)}/#/tasks/last`);
+  await signIn(page);
+  expect(await page.evaluate(() => [isSecureContext, "clipboard" in navigator])).toEqual([false, false]);
+  async function copiedBy(button) {
+    await button.click();
+    await page.evaluate(() => document.body.appendChild(document.createElement("textarea")).focus());
+    await page.keyboard.press("ControlOrMeta+V");
+    return page.locator("textarea").last().inputValue();
+  }
+  expect(await copiedBy(page.getByRole("button", { name: "Copy link" }))).toBe(page.url());
+  await page.getByText("Copied").waitFor();
+  const snippet = page.locator(".snippet");
+  expect(await copiedBy(snippet.getByRole("button"))).toBe(await snippet.locator("pre").innerText());
 });

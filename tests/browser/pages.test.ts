@@ -8,6 +8,7 @@ import { CLI, PI, startCollector } from "../support/process.ts";
 import { ERRORS, recordsOf, session } from "../support/scripted-session.ts";
 import {
   after,
+  afterRefresh,
   card,
   column,
   DAY,
@@ -16,7 +17,6 @@ import {
   follow,
   goTo,
   HOUR,
-  link,
   MINUTE,
   NOW,
   nav,
@@ -59,7 +59,8 @@ test("the overview says what was lost against the period before, what to change,
   await settled(page);
   expect(await shownFor(page, "Blocked time").innerText()).toBe("10 min 0 s");
   expect(await textsOf(figure(page, "Blocked time").locator(".detail > span"))).toEqual([
-    expect.stringMatching(/up 100% from 5 min 0 s/),
+    "11 min 30 s per 100 tasks",
+    "↑ up 47% from 7 min 49 s, could be chance",
     "10 episodes, median 1 min 0 s",
     "7 min 0 s of it idle, 10 manual resumes",
   ]);
@@ -117,7 +118,7 @@ test("errors can be ordered by time lost, and a new one is marked", async () => 
   await after(page, () => page.getByLabel("Order").selectOption("Most time lost"));
   expect(await textsOf(column(page, "Time lost"))).toEqual(["1 min 1 s", "2.0 s"]);
   expect(await textsOf(page.locator("td.name", { has: page.locator(".badge") }))).toEqual([
-    expect.stringMatching(/new unexpected EOF$/),
+    expect.stringMatching(/^unexpected EOF new/),
   ]);
 });
 
@@ -131,7 +132,7 @@ test("an error's page drafts a rule that the CLI accepts", async () => {
   const page = await open(`${m.url}/#/errors/${ERRORS.eof.fingerprint}`);
   await settled(page);
   expect(await textsOf(card(page, "What was decided").locator("tbody tr"))).toEqual([
-    `Retry planned pi alone would stop; rule ${ERRORS.eof.rule_id} says retryable 1`,
+    `Retry planned pi classes this error as not retryable; rule ${ERRORS.eof.rule_id} says retryable 1`,
   ]);
   const rule = await page.locator(".snippet pre").innerText();
   expect((await m.cli(["rules", "add", "-"], { input: rule })).code).toBe(0);
@@ -165,7 +166,7 @@ test("markup from a sender shows as text on every page, and fits a phone", async
         elements: document.querySelectorAll("main img, #injected").length,
         width: document.documentElement.scrollWidth,
       }),
-      markup,
+      markup.slice(0, 80),
     );
     expect({ name, ...seen }).toEqual({ name, asText: true, elements: 0, width: 380 });
   }
@@ -174,10 +175,7 @@ test("markup from a sender shows as text on every page, and fits a phone", async
 test("it goes from empty to filled by itself, and says what it had to reject", async () => {
   const { url } = await serving();
   const page = await open(url);
-  const refreshUntil = (text) =>
-    expect
-      .poll(() => page.clock.fastForward(6000).then(() => page.getByText(text).count()), { timeout: 60_000 })
-      .toBeGreaterThan(0);
+  const refreshUntil = (text) => afterRefresh(page, () => page.getByText(text).count()).toBeGreaterThan(0);
   await page.getByText("No tasks are recorded yet").waitFor();
 
   const { entries } = session(NOW - HOUR)
@@ -207,7 +205,7 @@ test("a page, task, error or incident that is not there says so", async () => {
     expect(await page.locator("main").innerText()).toContain(message);
   }
   await follow(page, nav(page, "Overview"));
-  expect(await link(page, "Look at all time, without filters").count()).toBe(0);
+  expect(await page.getByRole("alert").count()).toBe(0);
 });
 
 test("demo --serve shows the demo's runs", async () => {

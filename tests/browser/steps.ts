@@ -1,8 +1,12 @@
 // What the browser tests share: a collector with some history, and a user's ways to move about its pages.
 import { afterAll, expect, onTestFinished } from "vitest";
+import { isolatedEnvironment } from "../../collector/demo/agent-folder.ts";
+import { SqliteStore } from "../../collector/store/sqlite/sqlite-store.ts";
+import { pathsIn } from "../../core/config/paths.ts";
 import { launchChromium, settled } from "../support/browser.ts";
 import { fleet } from "../support/fleet.ts";
 import { machine } from "../support/machine.ts";
+import { makeFolder, removeFolder, startCollector } from "../support/process.ts";
 import { sqliteWith } from "../support/sqlite.ts";
 
 export const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000];
@@ -60,6 +64,45 @@ export async function showing(records, path = "", options = {}) {
   await settled(page);
   return page;
 }
+
+/** Like `showing`, for the tests of a file that only read the same records: they share one collector. */
+export function sharedDashboard(makeRecords) {
+  const folder = makeFolder();
+  let starting = null;
+  async function start() {
+    const store = await SqliteStore.open(pathsIn(folder).database);
+    await store.write(makeRecords());
+    await store.close();
+    return startCollector(isolatedEnvironment(folder));
+  }
+  afterAll(async () => {
+    await (await starting)?.stop();
+    removeFolder(folder);
+  });
+  return async (path = "", options = {}) => {
+    starting ??= start();
+    const page = await open(`${(await starting).url}/#/${path}`, options);
+    await settled(page);
+    return page;
+  };
+}
+
+export const CLIPBOARD = { permissions: ["clipboard-read", "clipboard-write"] };
+
+export async function copyLink(page) {
+  await page.getByRole("button", { name: "Copy link" }).click();
+  await page.getByText("Copied").waitFor();
+  return page.evaluate(() => navigator.clipboard.readText());
+}
+
+export async function chooseRange(page, name) {
+  await page.getByRole("button", { name: /^Time range/ }).click();
+  await follow(page, link(page, name));
+}
+
+/** Lets the page's clock run on to its next refreshes, until `read` gives what is expected. */
+export const afterRefresh = (page, read) =>
+  expect.poll(() => page.clock.fastForward(6000).then(read), { timeout: 100_000 });
 
 /** Does something that changes the URL, and waits for the page that follows. */
 export async function after(page, action) {

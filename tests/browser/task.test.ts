@@ -21,7 +21,7 @@ test("a lost task leads with its cause, reset, advice, end, session, the command
   const ending = page.locator("main > .card").first();
   expect(await ending.locator(".lead").innerText()).toMatch(/failed\s+acme\/large failed with a usage cap/);
   expect(await ending.innerText()).toMatch(/What to do: .*reset/);
-  expect(await fact(page, "Resets at").innerText()).toMatch(/^16:30 CET, in 3 hours/);
+  expect(await fact(page, "Resets at").innerText()).toMatch(/^16:30 CET, in 3 h 30 min/);
   expect(await fact(page, "Ended").innerText()).toBe("Nov 20, 12:00:02");
   expect(await ending.locator(".snippet pre").innerText()).toBe("pi --session 0199-abc");
   expect(await link(ending, "4711").getAttribute("href")).toBe(labels.ci_run_url);
@@ -51,10 +51,10 @@ test("the waterfall shows the episode, recovery's wait and the fallback", async 
     "Blocked by overloaded",
     "Call 1, attempt 1",
     "Waited",
-    "Call 1, attempt 2 native retry 1 of 3",
+    "Call 1, attempt 2 ↻ pi's retry 1 of 3",
     "Recovery waited",
-    "Call 1, attempt 3 recovery",
-    "Call 1, attempt 4 fallback to other/small",
+    "Call 1, attempt 3 » recovery",
+    "Call 1, attempt 4 → fallback to other/small",
   ]);
   expect(await textsOf(page.locator(".step:is(.episode, .wait) .length"))).toEqual(["1 min 5 s", "2.0 s", "1 min 0 s"]);
 });
@@ -83,7 +83,7 @@ test("a long task can show its failures only", async () => {
     "119 calls with no failure",
     expect.stringMatching(/^Blocked/),
     "Call 120, attempt 1",
-    "Call 120, attempt 2 marker retry 1 of 3",
+    "Call 120, attempt 2 § rule's retry 1 of 3",
     "180 calls with no failure",
   ]);
 });
@@ -98,7 +98,9 @@ test("the strip says who is waiting and until when, and leads to the task", asyn
   await strip.waitFor();
   const until = `${new Date(untilMs).toISOString().slice(11, 16)} UTC`;
   expect(await textsOf(strip.getByRole("listitem"))).toEqual([
-    expect.stringMatching(`^shop on laptop is waiting for acme/large \\(quota\\) until .*${until}, in 2 hours$`),
+    expect.stringMatching(
+      `^shop on laptop is waiting for acme/large \\(quota\\) until .*${until}, in [23] h( \\d+ min)?$`,
+    ),
   ]);
   await follow(page, link(strip, "shop on laptop"));
   expect((await stepsOf(page)).at(-1)).toMatch(new RegExp(`^Waiting until .*${until}$`));

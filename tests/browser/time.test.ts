@@ -4,8 +4,12 @@ import { asProtobuf, post } from "../support/otlp.ts";
 import { ERRORS, recordsOf, session } from "../support/scripted-session.ts";
 import {
   after,
+  afterRefresh,
+  CLIPBOARD,
   card,
+  chooseRange,
   column,
+  copyLink,
   DAY,
   figure,
   follow,
@@ -95,8 +99,7 @@ test("last week and last month are the viewer's, and go into the URL as dates", 
     ["Last week", "2026-11-08T23:00:00.000Z", "2026-11-15T23:00:00.000Z"],
     ["Last month", "2026-09-30T22:00:00.000Z", "2026-10-31T23:00:00.000Z"],
   ]) {
-    await picker(page).click();
-    await follow(page, link(page, name));
+    await chooseRange(page, name);
     expect(paramsOf(page)).toEqual({ since, until });
   }
 });
@@ -119,22 +122,15 @@ test("a drag across the chart zooms in, and Back zooms out", async () => {
 
 test("the comparison with the period before can be turned off, in the URL", async () => {
   const page = await showing(lostAt(NOW - HOUR, NOW - 8 * DAY, NOW - 9 * DAY));
-  expect(await figure(page, "Lost tasks").textContent()).toMatch(/down ?50% from 2, could be chance/);
+  expect(await figure(page, "Lost tasks").textContent()).toMatch(/no change from 100.0%/);
   await after(page, () => page.getByLabel("Compare").click());
   expect([paramsOf(page), await page.locator(".change").count()]).toEqual([{ compare: "off" }, 0]);
 });
 
 test("a copied link shows the same tasks a month later, in another zone", async () => {
-  const permissions = ["clipboard-read", "clipboard-write"];
-  const page = await showing(lostAt(NOW - HOUR, NOW - 9 * DAY, NOW + 29 * DAY, NOW + 28 * DAY), "tasks?project=shop", {
-    permissions,
-  });
-  await page.getByRole("button", { name: "Copy link" }).click();
-  await page.getByText("Copied").waitFor();
-  const later = await open(await page.evaluate(() => navigator.clipboard.readText()), {
-    now: NOW + 30 * DAY,
-    timezoneId: "Asia/Tokyo",
-  });
+  const records = lostAt(NOW - HOUR, NOW - 9 * DAY, NOW + 29 * DAY, NOW + 28 * DAY);
+  const page = await showing(records, "tasks?project=shop", CLIPBOARD);
+  const later = await open(await copyLink(page), { now: NOW + 30 * DAY, timezoneId: "Asia/Tokyo" });
   expect([await totalOf(later), paramsOf(later)]).toMatchObject([
     "1 task",
     { project: "shop", since: "2026-11-13T12:00:00.000Z" },
@@ -200,7 +196,9 @@ test("while the collector is suspended the page says so, and soon after it resum
   await pass(25);
   await page.getByText("Not updating").waitFor();
   await pass(50);
-  await page.getByText("The collector does not answer. The figures below are from before.").first().waitFor();
+  expect(await textsOf(page.getByRole("alert"))).toEqual([
+    "The collector does not answer. The figures below are from before. Try again",
+  ]);
   expect(await shownFor(page, "Lost tasks").innerText()).toBe("1");
 
   collector.child.kill("SIGCONT");
@@ -216,4 +214,5 @@ test("while the collector is suspended the page says so, and soon after it resum
   await pass(35);
   await expect.poll(() => shownFor(page, "Lost tasks").innerText(), { timeout: 5000 }).toBe("2");
   await page.getByText("Data last arrived").waitFor();
+  await afterRefresh(page, () => page.getByRole("alert").count()).toBe(0);
 });

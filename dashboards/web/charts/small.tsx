@@ -15,13 +15,16 @@ export function Sparkline({ totals }: { totals: number[] }): VNode {
   );
 }
 
-/** A rate as a dot, on a line for its confidence interval. `scale` is the rate at the right edge. */
+/**
+ * A rate as a dot, on a line for its confidence interval. `scale` is the rate at the right edge, and an interval that
+ * runs past it ends in an arrow.
+ */
 export function Interval({ rate, low, high, scale }: Record<"rate" | "low" | "high" | "scale", number>): VNode {
-  const at = (value: number): string => `${(100 * value) / scale}%`;
+  const at = (value: number): number => 100 * Math.min(1, value / scale);
   return (
-    <span class="interval" aria-hidden="true">
-      <span class="extent" style={{ left: at(low), width: at(high - low) }} />
-      <span class="dot" style={{ left: at(rate) }} />
+    <span class={high > scale ? "interval cut" : "interval"} aria-hidden="true">
+      <span class="extent" style={{ left: `${at(low)}%`, width: `${at(high) - at(low)}%` }} />
+      {rate <= scale && <span class="dot" style={{ left: `${at(rate)}%` }} />}
     </span>
   );
 }

@@ -83,7 +83,7 @@ function AsTable({ bars, series, linkTo, zoomTo = linkHere }: TimeChartProps): V
   return (
     <details class="as-table" onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>As a table</summary>
-      {open && <Table columns={columns} rows={busy.reverse()} />}
+      {open && <Table columns={columns} rows={busy.reverse()} keyOf={(index) => bars.startsMs[index] ?? index} />}
     </details>
   );
 }

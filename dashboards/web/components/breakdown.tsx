@@ -3,6 +3,7 @@ import type { BreakdownRow, List } from "../data/rows.ts";
 import { usePageData } from "../data/view.ts";
 import type { Params } from "../routing/route.ts";
 import { count } from "../text/format.ts";
+import { modelName } from "../text/words.ts";
 import { impactOf } from "./error-table.tsx";
 import { Card } from "./layout.tsx";
 import { Loaded } from "./loaded.tsx";
@@ -26,6 +27,7 @@ export function Breakdown({ of, selection }: { of: keyof typeof NAMES; selection
           <>
             <Table
               rows={rows}
+              keyOf={(row) => (of === "model" ? modelName(row) : row.host)}
               columns={[
                 {
                   heading: NAMES[of],

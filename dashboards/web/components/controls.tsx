@@ -26,12 +26,22 @@ export function Choice({ name, param, options }: { name: string; param: string; 
   );
 }
 
-/** A filter that is in force. Following it takes the filter off. */
-export function Chip({ param, children }: { param: string; children: ComponentChildren }): VNode {
+interface ChipProps {
+  param: string;
+  /** The filter has no effect on this page. */
+  isIdle?: boolean;
+  children: ComponentChildren;
+}
+
+/** A filter from the URL. Following it takes the filter off. */
+export function Chip({ param, isIdle, children }: ChipProps): VNode {
   return (
-    <a class="chip" href={linkHere({ [param]: null })}>
+    <a class={isIdle ? "chip idle" : "chip"} href={linkHere({ [param]: null })}>
       <span class="unseen">Remove the filter: </span>
-      <span>{children}</span>
+      <span>
+        {children}
+        {isIdle && " (does not narrow this list)"}
+      </span>
       <span aria-hidden="true">×</span>
     </a>
   );

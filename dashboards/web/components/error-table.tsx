@@ -2,8 +2,8 @@ import type { ComponentChildren, VNode } from "preact";
 import type { ErrorGroup, Impact } from "../data/rows.ts";
 import { linkTo, linkToError, type Params } from "../routing/route.ts";
 import { fromNow } from "../text/dates.ts";
+import { distinctTitles, errorName } from "../text/errors.ts";
 import { duration, rate } from "../text/format.ts";
-import { errorName, gistOf } from "../text/words.ts";
 import { Badge, Tally } from "./figures.tsx";
 import { RowName, Table } from "./table.tsx";
 
@@ -34,20 +34,22 @@ interface ErrorTableProps {
 export function ErrorTable({ groups, scope, fresh, trendOf }: ErrorTableProps): VNode {
   const impact = (group: ErrorGroup): Record<keyof Impact, VNode> =>
     impactOf(group, group.fingerprint ? { ...scope, fingerprint: group.fingerprint } : null);
+  const titles = distinctTitles(groups);
   const isFull = trendOf !== undefined;
   return (
     <Table
       rows={groups}
+      keyOf={(group) => group.fingerprint}
       columns={[
         {
           heading: "Error",
           cell: (group) => (
             <RowName
               href={group.fingerprint && linkToError(group.fingerprint, scope)}
-              name={errorName(group)}
+              name={titles.get(group) ?? ""}
               badge={fresh?.has(group.fingerprint) && <Badge of="new" />}
             >
-              {group.example && gistOf(group.example)}
+              {group.example && errorName(group)}
             </RowName>
           ),
         },

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { count } from "../text/format.ts";
+import { count, money } from "../text/format.ts";
 import { SIGNS } from "../text/words.ts";
 import type { Children } from "./layout.tsx";
 
@@ -20,6 +20,11 @@ export function Tally({ value, href, format = count }: TallyProps): VNode {
   ) : (
     <span>{format(value)}</span>
   );
+}
+
+/** What nobody reported is not known to have been free. */
+export function Money({ usd }: { usd: number | null }): VNode {
+  return usd === null ? <span class="zero">Not reported</span> : <span>{money(usd)}</span>;
 }
 
 export function Figure({ name, value, children }: Partial<Children> & { name: string; value: VNode | string }): VNode {
@@ -60,11 +65,13 @@ export function Change({ now, before, couldBeChance }: ChangeProps): VNode | nul
   );
 }
 
-/** An outcome, a trigger or another short label. A value that a later release adds shows plain. */
-export function Badge({ of, children = of.replaceAll("_", " ") }: Partial<Children> & { of: string }): VNode {
+type BadgeProps = Partial<Children> & { of: string; sign?: string };
+
+/** An outcome or another short label. A value that a later release adds shows plain. */
+export function Badge({ of, sign = SIGNS.get(of), children = of.replaceAll("_", " ") }: BadgeProps): VNode {
   return (
     <span class="badge" data-tone={of}>
-      {SIGNS.has(of) && <span aria-hidden="true">{SIGNS.get(of)}</span>}
+      {sign && <span aria-hidden="true">{sign}</span>}
       {children}
     </span>
   );

@@ -3,7 +3,7 @@ import type { Incident } from "../data/rows.ts";
 import { linkToIncident, scopeOf } from "../routing/links.ts";
 import { linkTo } from "../routing/route.ts";
 import { moment } from "../text/dates.ts";
-import { count, dotted, duration } from "../text/format.ts";
+import { count, dotted, duration, money } from "../text/format.ts";
 import { Badge, Tally } from "./figures.tsx";
 import { RowName, Table } from "./table.tsx";
 
@@ -25,6 +25,7 @@ export function IncidentTable({ incidents, brief }: { incidents: Incident[]; bri
   return (
     <Table
       rows={incidents}
+      keyOf={(incident) => incident.incident_id}
       columns={[
         {
           heading: "Incident",
@@ -51,6 +52,7 @@ export function IncidentTable({ incidents, brief }: { incidents: Incident[]; bri
         !brief && { heading: "Tasks hit", cell: (incident) => <TasksHit incident={incident} /> },
         { heading: "Tasks lost", cell: (incident) => <TasksLost incident={incident} /> },
         { heading: "Blocked", cell: (incident) => <Blocked incident={incident} /> },
+        !brief && { heading: "Cost", cell: (incident) => money(incident.total_cost_usd) },
       ]}
     />
   );

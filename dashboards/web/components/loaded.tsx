@@ -1,4 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
+import { useFailures } from "../data/failures.ts";
 import type { Loading } from "../data/load.ts";
 import { Unavailable } from "../data/request.ts";
 
@@ -10,25 +11,31 @@ interface LoadedProps<T> {
 }
 
 /** The loading and error states of one part of a page. Figures stay up while a refresh fails. */
-export function Loaded<T>({ from: { data, error, retry }, size = "block", children }: LoadedProps<T>): VNode {
+export function Loaded<T>({ from: { data, error }, size = "block", children }: LoadedProps<T>): VNode {
+  if (data !== undefined) return <>{children(data)}</>;
+  if (error) return <p class="nothing">Nothing to show. The message at the top says why.</p>;
   return (
-    <>
-      {error && (
-        <p class="notice problem" role="alert">
-          {error.message} {data !== undefined && "The figures below are from before. "}
-          {error instanceof Unavailable && (
-            <button type="button" onClick={retry}>
-              Try again
-            </button>
-          )}
-        </p>
-      )}
-      {data !== undefined && children(data)}
-      {data === undefined && !error && (
-        <p class={`loading ${size}`} role="status">
-          <span class="unseen">Loading</span>
-        </p>
-      )}
-    </>
+    <p class={`loading ${size}`} role="status">
+      <span class="unseen">Loading</span>
+    </p>
   );
+}
+
+/** One banner for each cause, however many parts of the page it keeps from loading. */
+export function FailureBanners(): VNode[] {
+  return [...Map.groupBy(useFailures(), ({ error }) => error.message)].map(([message, failures]) => (
+    <p key={message} class="notice problem failure-banner" role="alert">
+      {message} {failures.some(({ isStale }) => isStale) && "The figures below are from before. "}
+      {failures.some(({ error }) => error instanceof Unavailable) && (
+        <button
+          type="button"
+          onClick={() => {
+            for (const { retry } of failures) retry();
+          }}
+        >
+          Try again
+        </button>
+      )}
+    </p>
+  ));
 }

@@ -22,10 +22,11 @@ function Waiting({ task_id, project, host, waiting_until, reason, ...model }: Wa
 /** Who is waiting at this moment, whatever the range. It takes no room while nobody is. */
 export function NowStrip(): VNode | null {
   const params = { ...pick(currentRoute().params, LABELS), limit: SHOWN };
-  const { data } = useLoad(JSON.stringify(["waiting", params]), (signal) =>
+  const { data, error } = useLoad(JSON.stringify(["waiting", params]), (signal) =>
     request<List<Waiter>>("waiting", params, signal, TIMEOUT_MS),
   );
-  if (!data?.total) return null;
+  // An old answer says nothing about now.
+  if (error || !data?.total) return null;
   return (
     <section class="now" data-tone="waiting" aria-label="Now">
       <h2>Now</h2>

@@ -4,16 +4,31 @@ import { useRangeParams } from "../data/view.ts";
 import { go, linkHere } from "../routing/route.ts";
 import { stretch, timeZone } from "../text/dates.ts";
 import { dayStart, localFields } from "../time/calendar.ts";
-import { calendarRanges, exactly, parseRange, type Range, type RangeParams, ROLLING_RANGES } from "../time/range.ts";
+import {
+  calendarRanges,
+  exactly,
+  parseRange,
+  type Range,
+  type RangeParams,
+  ROLLING_RANGES,
+  rangeToCompare,
+} from "../time/range.ts";
 import { Dropdown } from "./controls.tsx";
 
 /** Nothing, if the URL's range is not one. The page then says what is wrong with it. */
 export function tryRange(params: RangeParams): Range | undefined {
   try {
+    rangeToCompare(params, Date.now());
     return parseRange(params, Date.now());
   } catch {
     return undefined;
   }
+}
+
+export function rangeName(params: RangeParams): string | undefined {
+  const range = tryRange(params);
+  const rollingName = params.until === undefined ? ROLLING_RANGES.get(params.since ?? "") : undefined;
+  return rollingName ?? (range && stretch(range));
 }
 
 function Edge({ name, ms }: { name: "From" | "To"; ms: number | undefined }): VNode {
@@ -83,14 +98,13 @@ function CustomRange({ range, onChoose }: { range: Range | undefined; onChoose()
 export function RangePicker(): VNode {
   const params = useRangeParams();
   const range = tryRange(params);
-  const rollingName = params.until === undefined ? ROLLING_RANGES.get(params.since ?? "") : undefined;
   const rolling = [...ROLLING_RANGES].map(([since, name]): [string, RangeParams] => [name, { since }]);
   return (
     <Dropdown
       label={
         <>
           <span class="unseen">Time range: </span>
-          {rollingName ?? (range ? stretch(range) : "Choose a range")}
+          {rangeName(params) ?? "Choose a range"}
         </>
       }
     >

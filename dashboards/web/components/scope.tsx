@@ -4,13 +4,13 @@ import { StoreStatus, usePageData, useRangeParams } from "../data/view.ts";
 import { currentRoute, go, LABELS, linkHere, NO_LABELS } from "../routing/route.ts";
 import { day } from "../text/dates.ts";
 import { capitalised } from "../text/format.ts";
-import { exactly } from "../time/range.ts";
+import { pinned } from "../time/range.ts";
 import { Chip, Choice, Dropdown, type Options } from "./controls.tsx";
 import { CopyButton } from "./copy.tsx";
 import { RangePicker, tryRange } from "./range-picker.tsx";
 
 function LabelChoices(): VNode {
-  const { data, error } = usePageData("labels", ({ get }) => get<Record<string, string[]>>("labels", NO_LABELS));
+  const { data } = usePageData("labels", ({ get }) => get<Record<string, string[]>>("labels", NO_LABELS));
   const optionsOf = (label: string): Options => [
     ["", "All"],
     ...(data?.[label] ?? []).toSorted().map((value): Options[number] => [value, value]),
@@ -20,7 +20,6 @@ function LabelChoices(): VNode {
       {LABELS.map((label) => (
         <Choice key={label} name={capitalised(label)} param={label} options={optionsOf(label)} />
       ))}
-      {error && <p class="wrong">{error.message}</p>}
     </div>
   );
 }
@@ -39,11 +38,11 @@ export function Scope({ canCompare }: { canCompare?: boolean }): VNode {
   const { params } = currentRoute();
   const rangeParams = useRangeParams();
   const range = tryRange(rangeParams);
-  const { newest_at } = useContext(StoreStatus);
+  const { newest_past_at } = useContext(StoreStatus);
   const isOldData = params.until === undefined && rangeParams.until !== undefined;
 
   function linkWithDates(): string {
-    const dates = exactly({ untilMs: range?.untilMs ?? Date.now(), sinceMs: range?.sinceMs });
+    const dates = range && pinned(rangeParams, Date.now());
     return new URL(linkHere({ ...dates, offset: params.offset }), location.href).href;
   }
 
@@ -65,8 +64,8 @@ export function Scope({ canCompare }: { canCompare?: boolean }): VNode {
         )}
         <CopyButton name="Copy link" text={linkWithDates} />
       </search>
-      {isOldData && newest_at && (
-        <p class="notice">Nothing was recorded after {day(newest_at)}, so this is the last week with data.</p>
+      {isOldData && newest_past_at && (
+        <p class="notice">Nothing was recorded after {day(newest_past_at)}, so this is the last week with data.</p>
       )}
     </>
   );

@@ -7,11 +7,18 @@ export interface Column<Row> {
   isText?: boolean;
 }
 
+interface TableProps<Row> {
+  columns: (Column<Row> | false)[];
+  rows: Row[];
+  /** Names a row for good, so that the keyboard's focus stays with it when a refresh moves it. */
+  keyOf(row: Row): string | number | null;
+}
+
 /** So many fit side by side on a phone. */
 const MOST_NARROW_COLUMNS = 4;
 
 /** The first column names the row. In a narrow window each row becomes a block, so that no column is hidden. */
-export function Table<Row>({ columns, rows }: { columns: (Column<Row> | false)[]; rows: Row[] }): VNode {
+export function Table<Row>({ columns, rows, keyOf }: TableProps<Row>): VNode {
   const shown = columns.filter((column) => column !== false);
   const classOf = (column: Column<Row>, index: number) => (index === 0 ? "name" : column.isText ? "text" : undefined);
   return (
@@ -26,8 +33,8 @@ export function Table<Row>({ columns, rows }: { columns: (Column<Row> | false)[]
         </tr>
       </thead>
       <tbody>
-        {rows.map((row, rowIndex) => (
-          <tr key={rowIndex}>
+        {rows.map((row) => (
+          <tr key={keyOf(row)}>
             {shown.map((column, index) => (
               <td key={column.heading} class={classOf(column, index)} data-heading={column.heading}>
                 {column.cell(row)}

@@ -1,4 +1,5 @@
 import { useLayoutEffect, useState } from "preact/hooks";
+import { reportFailure } from "./failures.ts";
 
 const REFRESH_MS = 10_000;
 const RETRY_MS = 5000;
@@ -10,7 +11,6 @@ const LONGEST_REST_MS = 30_000;
 export interface Loading<T> {
   data?: T;
   error?: Error;
-  retry(): void;
 }
 
 /** The latest answers, so that Back shows its page at once while a refresh is under way. */
@@ -54,9 +54,11 @@ export function useLoad<T>(key: string, load: (signal: AbortSignal) => Promise<T
     };
   }, [key, tries]);
 
-  return {
-    data: recent.get(key) as T | undefined,
-    error: outcome?.key === key ? outcome.error : undefined,
-    retry: () => setTries(tries + 1),
-  };
+  const data = recent.get(key) as T | undefined;
+  const error = outcome?.key === key ? outcome.error : undefined;
+  useLayoutEffect(
+    () => error && reportFailure({ error, isStale: data !== undefined, retry: () => setTries((count) => count + 1) }),
+    [error],
+  );
+  return { data, error };
 }

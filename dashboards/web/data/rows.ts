@@ -44,7 +44,7 @@ export type Headline = Pick<HeadlineAnswer, "before"> & {
   rescues: { rescued_by: string; tasks: number }[];
 };
 
-type Rate = "task_failure_rate" | "attempt_failure_rate";
+export type Rate = "task_failure_rate" | "attempt_failure_rate";
 
 export type ModelRow = MaybeTexts<"provider" | "model"> &
   Numbers<"tasks" | "failed" | "attempts" | "failed_attempts" | "blocked_ms"> &
@@ -52,7 +52,8 @@ export type ModelRow = MaybeTexts<"provider" | "model"> &
   MaybeNumbers<`${"median" | "p95"}_${"ttft" | "duration"}_ms`>;
 
 export type Incident = FoundIncident &
-  Numbers<"errors" | "attempts" | "tasks_hit" | "tasks_lost" | "machines" | "blocked_ms">;
+  Numbers<"errors" | "attempts" | "tasks_hit" | "tasks_lost" | "blocked_ms"> &
+  MaybeNumbers<"machines" | `${"total" | "retry" | "recovery" | "estimated"}_cost_usd`>;
 
 export type Impact = Numbers<"errors" | "tasks_hit" | "tasks_lost">;
 
@@ -99,12 +100,14 @@ export type BudgetStep = MaybeNumbers<"success_rate" | "saved_cost_usd"> &
   Numbers<"attempt_no" | "attempts" | "succeeded" | "max_retries" | "retries_saved" | "saved_ms" | "tasks_lost">;
 
 export interface Suggestions {
-  suggestions: { fingerprint: string | null; evidence: string; example: string; rule: { id: string; name: string } }[];
+  suggestions: (Texts<"evidence" | "example"> &
+    MaybeTexts<"fingerprint"> & { rule: Texts<"id" | "name">; replaces: boolean })[];
   notes: string[];
 }
 
-export interface Status extends MaybeTexts<"oldest_at" | "newest_at" | "last_arrival_at"> {
+export interface Status extends MaybeTexts<"oldest_at" | "newest_at" | "newest_past_at" | "last_arrival_at"> {
   gaps: string[];
+  signed_in: boolean;
 }
 
 /** A change of a setting, or else words on why none would have helped. Null if nothing failed. */

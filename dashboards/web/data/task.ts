@@ -1,7 +1,5 @@
 import type { Task } from "./rows.ts";
 
-export const RETRY_TRIGGERS = ["native", "marker", "provider", "compaction", "recovery", "fallback", "extension"];
-
 /** The outcome, or a word that says more. */
 export function stateOf({ outcome, waiting_until, cancelled_by, no_answer }: Task): string {
   if (outcome === "unfinished") return Date.parse(waiting_until ?? "") > Date.now() ? "waiting" : outcome;

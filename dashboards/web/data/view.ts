@@ -4,7 +4,16 @@ import { useContext, useRef } from "preact/hooks";
 import { currentRoute, LABELS, type Params, pick } from "../routing/route.ts";
 import { timeZone } from "../text/dates.ts";
 import { type Bars, barsOver } from "../time/bars.ts";
-import { ALL_TIME, defaultRange, exactly, parseRange, type Range, type RangeParams } from "../time/range.ts";
+import {
+  ALL_TIME,
+  defaultRange,
+  exactly,
+  parseRange,
+  type Range,
+  type RangeParams,
+  rangeToCompare,
+  withoutFuture,
+} from "../time/range.ts";
 import { type Loading, useLoad } from "./load.ts";
 import { PAGE_TIMEOUT_MS, request } from "./request.ts";
 import type { Status } from "./rows.ts";
@@ -13,9 +22,9 @@ import type { Status } from "./rows.ts";
 export const StoreStatus = createContext({} as Status);
 
 export function useRangeParams(): RangeParams {
-  const { newest_at } = useContext(StoreStatus);
-  const { since, until } = currentRoute().params;
-  return (since ?? until) === undefined ? defaultRange(newest_at, Date.now()) : { since, until };
+  const { newest_past_at } = useContext(StoreStatus);
+  const { since, until, before } = currentRoute().params;
+  return (since ?? until) === undefined ? defaultRange(newest_past_at, Date.now()) : { since, until, before };
 }
 
 export function rangeForApi(range: Range): Params {
@@ -25,8 +34,8 @@ export function rangeForApi(range: Range): Params {
 
 export interface View {
   range: Range;
-  /** The API's `compare` parameter. A range with no start has nothing before it. */
-  compare: 1 | undefined;
+  /** The API's parameters that ask for the comparison, if there is one. */
+  comparison: Params;
   /** Asks for the view's range and filters, unless `params` says otherwise. */
   get<T>(path: string, params?: Params): Promise<T>;
   bars(range?: Range, most?: number): Bars;
@@ -42,14 +51,15 @@ export function usePageData<T>(name: string, load: (view: View) => Promise<T>): 
   return useLoad(JSON.stringify([name, location.hash, rangeParams]), async (signal) => {
     const nowMs = Date.now();
     const range = parseRange(rangeParams, nowMs);
-    const scope = { ...pick(params, LABELS), ...rangeForApi(range), overlap: 1, tz: timeZone() };
+    const scope = { ...pick(params, LABELS), ...rangeForApi(withoutFuture(range, nowMs)), overlap: 1, tz: timeZone() };
+    const before = params.compare !== "off" && rangeToCompare(rangeParams, nowMs);
     const stored = {
       sinceMs: Date.parse(status.current.oldest_at ?? ""),
       untilMs: Date.parse(status.current.newest_at ?? "") + 1,
     };
     return load({
       range,
-      compare: params.compare !== "off" && range.sinceMs !== undefined ? 1 : undefined,
+      comparison: before ? { compare: 1, before_since: before.since, before_until: before.until } : {},
       get: (path, more) => request(path, { ...scope, ...more }, signal, PAGE_TIMEOUT_MS),
       bars: (over = range, most) => barsOver(over, stored, nowMs, most),
     });

@@ -25,6 +25,10 @@ interface ListPageProps<Row, Sums> {
   noun: (typeof NOUNS)[number];
   menus: Menu[];
   columns: Column<Row>[];
+  keyOf(row: Row): string;
+  /** The selectors that can narrow this list, if not all can. */
+  selectors?: string[];
+  legend?(rows: Row[]): ComponentChildren;
   /** What follows the count in the list's heading. */
   sums?(list: Sums): ComponentChildren;
   footnote: string;
@@ -35,24 +39,31 @@ export function ListPage<Row, Sums = object>({
   noun,
   menus,
   columns,
+  keyOf,
+  selectors = SELECTOR_NAMES,
+  legend,
   sums,
   footnote,
 }: ListPageProps<Row, Sums>): VNode {
   const { params } = currentRoute();
   const loading = usePageData("list", ({ get }) =>
-    get<List<Row> & Sums>(`${noun}s`, { ...pick(params, [...SELECTOR_NAMES, "order", "offset"]), limit: PAGE_ROWS }),
+    get<List<Row> & Sums>(`${noun}s`, { ...pick(params, [...selectors, "order", "offset"]), limit: PAGE_ROWS }),
   );
+  const selection = pick(params, SELECTOR_NAMES);
   return (
     <>
       <PageHeading title={capitalised(`${noun}s`)}>
         <Scope />
       </PageHeading>
       <div class="controls">
-        <Tabs label="Lists" tabs={NOUNS.map((one) => [capitalised(`${one}s`), linkTo(`${one}s`), one === noun])} />
+        <Tabs
+          label="Lists"
+          tabs={NOUNS.map((one) => [capitalised(`${one}s`), linkTo(`${one}s`, selection), one === noun])}
+        />
         {menus.map(([param, name, options]) => (
           <Choice key={param} name={name} param={param} options={options} />
         ))}
-        <SelectionChips except={menus.map(([param]) => param)} />
+        <SelectionChips applying={selectors} except={menus.map(([param]) => param)} />
       </div>
       <Loaded from={loading} size="page">
         {(list) => (
@@ -65,8 +76,9 @@ export function ListPage<Row, Sums = object>({
                   {plural(list.total, noun)}
                   {sums?.(list)}
                 </h2>
-                <Table columns={columns} rows={list.rows} />
+                <Table columns={columns} rows={list.rows} keyOf={keyOf} />
                 <Pager total={list.total} />
+                {legend?.(list.rows)}
                 <p class="footnote">{footnote}</p>
               </>
             )}

@@ -1,17 +1,18 @@
 import type { VNode } from "preact";
 import { Badge, Tally } from "../components/figures.tsx";
 import { type Column, RowName } from "../components/table.tsx";
+import { TRIGGER_OPTIONS, TriggerBadge, TriggerLegend } from "../components/triggers.tsx";
 import type { Attempt } from "../data/rows.ts";
-import { RETRY_TRIGGERS } from "../data/task.ts";
 import { anyOf, ListPage, type Menu } from "../lists/list-page.tsx";
 import { linkToError, linkToTask } from "../routing/route.ts";
 import { moment } from "../text/dates.ts";
+import { errorName } from "../text/errors.ts";
 import { dotted, duration, UNKNOWN } from "../text/format.ts";
-import { decided, errorName } from "../text/words.ts";
+import { decided } from "../text/words.ts";
 
 const MENUS: Menu[] = [
   ["result", "Result", anyOf("error", "ok", "cancelled", "resent")],
-  ["trigger", "Trigger", anyOf("initial", ...RETRY_TRIGGERS)],
+  ["trigger", "Trigger", [["", "Any"], ...TRIGGER_OPTIONS]],
 ];
 
 function ErrorOf({ attempt }: { attempt: Attempt }): VNode {
@@ -36,7 +37,7 @@ const COLUMNS: Column<Attempt>[] = [
   },
   { heading: "Result", isText: true, cell: (attempt) => <Badge of={attempt.outcome} /> },
   { heading: "Error", isText: true, cell: (attempt) => <ErrorOf attempt={attempt} /> },
-  { heading: "Trigger", isText: true, cell: (attempt) => <Badge of={attempt.trigger} /> },
+  { heading: "Trigger", isText: true, cell: (attempt) => <TriggerBadge of={attempt.trigger} /> },
   { heading: "Try", cell: (attempt) => <Tally value={attempt.attempt_no} /> },
   { heading: "Waited", cell: (attempt) => <Tally value={attempt.wait_ms} format={duration} /> },
   { heading: "Took", cell: (attempt) => duration(attempt.duration_ms) },
@@ -48,6 +49,8 @@ export function Attempts(): VNode {
       noun="attempt"
       menus={MENUS}
       columns={COLUMNS}
+      keyOf={(attempt) => attempt.attempt_id}
+      legend={(rows) => <TriggerLegend attempts={rows} />}
       footnote="An attempt is one request to the model. Each opens the task that made it."
     />
   );

@@ -47,6 +47,8 @@ export function Episodes(): VNode {
       noun="episode"
       menus={MENUS}
       columns={COLUMNS}
+      keyOf={(episode) => episode.episode_id}
+      selectors={["session"]}
       sums={({ blocked_ms }) => `, blocked for ${duration(blocked_ms)}`}
       footnote="An episode runs from a failed attempt to the next good one in its session. Idle is the part in which pi had given up and nobody had come back yet. Under a filter by model, the total is that model's share."
     />

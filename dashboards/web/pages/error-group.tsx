@@ -16,8 +16,9 @@ import type { Attempt, ErrorDetail, List } from "../data/rows.ts";
 import { usePageData } from "../data/view.ts";
 import { linkTo, linkToTask, type Route } from "../routing/route.ts";
 import { moment } from "../text/dates.ts";
-import { duration, rate } from "../text/format.ts";
-import { decided, errorName, why, whyNoText } from "../text/words.ts";
+import { errorName, errorTitle, whyNoText } from "../text/errors.ts";
+import { dotted, duration, rate } from "../text/format.ts";
+import { decided, why } from "../text/words.ts";
 
 type Split = ErrorDetail["split"];
 
@@ -71,6 +72,7 @@ function Decisions({ group: { fingerprint }, split }: ErrorDetail): VNode {
     <Card title="What was decided">
       <Table
         rows={rows}
+        keyOf={(row) => row.ruling.decision}
         columns={[
           {
             heading: "Decision",
@@ -100,8 +102,15 @@ export function ErrorGroupPage({ id = "" }: Route): VNode {
     <>
       <PageHeading
         parent={["Errors", "errors"]}
-        title={group ? errorName(group) : "Error"}
-        note={group && `In this range, first seen ${moment(group.first_seen)} and last seen ${moment(group.last_seen)}`}
+        title={group ? errorTitle(group, group.example) : "Error"}
+        note={
+          group &&
+          dotted(
+            group.example && errorName(group),
+            `group ${group.fingerprint}`,
+            `in this range from ${moment(group.first_seen)} to ${moment(group.last_seen)}`,
+          )
+        }
       >
         <Scope />
       </PageHeading>

@@ -32,7 +32,7 @@ export function Errors({ params }: Route): VNode {
       view.get<Report<ErrorGroup> & List<ErrorGroup>>("reports/errors", {
         limit,
         order: params.order,
-        compare: view.compare,
+        ...view.comparison,
       }),
       // The trends are of the most frequent groups, which another order may leave far behind.
       view.get<Report<TrendRow>>("error-trends", {

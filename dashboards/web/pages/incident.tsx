@@ -4,7 +4,7 @@ import { chartNote, ErrorChart, loadErrorTimeline } from "../charts/error-chart.
 import { Breakdown } from "../components/breakdown.tsx";
 import { CopyButton } from "../components/copy.tsx";
 import { ErrorTable } from "../components/error-table.tsx";
-import { Badge, Figure, Tally } from "../components/figures.tsx";
+import { Badge, Figure, Money, Tally } from "../components/figures.tsx";
 import { Blocked, TasksHit, TasksLost } from "../components/incident-table.tsx";
 import { Card, PageHeading } from "../components/layout.tsx";
 import { Loaded } from "../components/loaded.tsx";
@@ -14,8 +14,8 @@ import type { ErrorGroup, Incident, List, Report, Task } from "../data/rows.ts";
 import { rangeForApi, usePageData } from "../data/view.ts";
 import { scopeOf } from "../routing/links.ts";
 import { linkTo, type Route } from "../routing/route.ts";
-import { stretch } from "../text/dates.ts";
-import { dotted, duration, plural } from "../text/format.ts";
+import { deadline, fromNow, stretch } from "../text/dates.ts";
+import { dotted, duration, money, plural } from "../text/format.ts";
 import { parseRange, type Range } from "../time/range.ts";
 import { TASK_COLUMNS } from "./tasks.tsx";
 
@@ -26,6 +26,15 @@ const spanOf = (incident: Incident): Required<Range> => ({
   untilMs: Date.parse(incident.ended_at),
 });
 
+function Cost({ total_cost_usd, recovery_cost_usd, estimated_cost_usd }: Incident): VNode {
+  return (
+    <Figure name="Cost" value={<Money usd={total_cost_usd} />}>
+      {Boolean(recovery_cost_usd) && <span>{money(recovery_cost_usd)} spent by recovery</span>}
+      {Boolean(estimated_cost_usd) && <span>{money(estimated_cost_usd)} of it estimated</span>}
+    </Figure>
+  );
+}
+
 function Summary({ incident }: { incident: Incident }): VNode {
   const errors = linkTo("attempts", { ...scopeOf(incident), result: "error" });
   return (
@@ -34,15 +43,18 @@ function Summary({ incident }: { incident: Incident }): VNode {
         {incident.ongoing === 1 && <Badge of="ongoing" />} {incident.explanation}
       </p>
       <dl class="figures">
-        <Figure name="Lasted" value={duration(incident.duration_ms)} />
+        <Figure name={incident.ongoing ? "So far" : "Lasted"} value={duration(incident.duration_ms)}>
+          {incident.resets_at && `resets at ${deadline(incident.resets_at)}, ${fromNow(incident.resets_at)}`}
+        </Figure>
         <Figure name="Blocked time" value={<Blocked incident={incident} />} />
         <Figure name="Tasks lost" value={<TasksLost incident={incident} />} />
         <Figure name="Tasks hit" value={<TasksHit incident={incident} />}>
-          on {plural(incident.machines, "machine")}
+          {incident.machines !== null && `on ${plural(incident.machines, "machine")}`}
         </Figure>
         <Figure name="Errors" value={<Tally value={incident.errors} href={errors} />}>
           in {plural(incident.attempts, "attempt")}
         </Figure>
+        <Cost {...incident} />
       </dl>
     </section>
   );
@@ -91,7 +103,9 @@ function Details({ incident }: { incident: Incident }): VNode {
         <Breakdown of="host" selection={scope} />
       </div>
       <Card title="Tasks" note="most time lost first" action={<a href={linkTo("tasks", hit)}>All of them</a>}>
-        <Loaded from={tasks}>{({ rows }) => <Table columns={TASK_COLUMNS} rows={rows} />}</Loaded>
+        <Loaded from={tasks}>
+          {({ rows }) => <Table columns={TASK_COLUMNS} rows={rows} keyOf={(task) => task.task_id} />}
+        </Loaded>
       </Card>
     </>
   );

@@ -6,11 +6,12 @@ import { Card, Nothing, PageHeading } from "../components/layout.tsx";
 import { Loaded } from "../components/loaded.tsx";
 import { Scope } from "../components/scope.tsx";
 import { type Column, RowName, Table } from "../components/table.tsx";
-import type { Comparison, ModelRow, Report } from "../data/rows.ts";
+import type { Comparison, ModelRow, Rate, Report } from "../data/rows.ts";
 import { usePageData } from "../data/view.ts";
 import { linkTo, type Params, type Route } from "../routing/route.ts";
 import { comparedWith } from "../text/dates.ts";
 import { duration, money, rate, UNKNOWN } from "../text/format.ts";
+import { modelName } from "../text/words.ts";
 
 /** Each is a figure of the rows, and the highest comes first. */
 const ORDERS: Options = [
@@ -34,6 +35,19 @@ const NAME: Column<ModelRow> = {
   ),
 };
 
+/** An interval that is wider than this says little about its model. */
+const WIDEST_TELLING_INTERVAL = 0.4;
+
+/** The rate at the right edge of a column's intervals. A model that was hardly used must not flatten the others. */
+function scaleOf(rows: ModelRow[], key: Rate): number {
+  const intervals = rows.flatMap((row) => {
+    const [low, high] = [row[`${key}_low`], row[`${key}_high`]];
+    return low === null || high === null ? [] : [{ low, high }];
+  });
+  const telling = intervals.filter(({ low, high }) => high - low <= WIDEST_TELLING_INTERVAL);
+  return Math.max(0.01, ...(telling.length > 0 ? telling : intervals).map(({ high }) => high));
+}
+
 function reliabilityColumns(rows: ModelRow[], comparison: Comparison<ModelRow> | undefined): Column<ModelRow>[] {
   /** Only a change that is more than chance is worth a mark in a table. */
   const change = ({ provider, model }: ModelRow, figure: string): ComponentChildren => {
@@ -42,12 +56,8 @@ function reliabilityColumns(rows: ModelRow[], comparison: Comparison<ModelRow> |
     );
     return found && !found.could_be_chance && <Change now={found.now} before={found.before} />;
   };
-  const rateColumn = (
-    heading: string,
-    key: "task_failure_rate" | "attempt_failure_rate",
-    failed: (row: ModelRow) => VNode,
-  ) => {
-    const scale = Math.max(0.01, ...rows.map((row) => row[`${key}_high`] ?? 0));
+  const rateColumn = (heading: string, key: Rate, failed: (row: ModelRow) => VNode) => {
+    const scale = scaleOf(rows, key);
     const cell = (row: ModelRow): ComponentChildren => {
       const [value, low, high] = [row[key], row[`${key}_low`], row[`${key}_high`]];
       if (value === null || low === null || high === null) return UNKNOWN;
@@ -98,7 +108,7 @@ const SPEED_COLUMNS: Column<ModelRow>[] = [
 ];
 
 export function Models({ params }: Route): VNode {
-  const loading = usePageData("models", ({ get, compare }) => get<Report<ModelRow>>("reports/models", { compare }));
+  const loading = usePageData("models", ({ get, comparison }) => get<Report<ModelRow>>("reports/models", comparison));
   const sortKey = (row: ModelRow): number => Number(row[(params.order ?? "tasks") as keyof ModelRow]) || 0;
   const before = loading.data?.comparison;
   return (
@@ -113,14 +123,14 @@ export function Models({ params }: Route): VNode {
           return (
             <>
               <Card title="Reliability" action={<Choice name="Order" param="order" options={ORDERS} />}>
-                <Table columns={reliabilityColumns(rows, comparison)} rows={sorted} />
+                <Table columns={reliabilityColumns(rows, comparison)} rows={sorted} keyOf={modelName} />
                 <p class="footnote">
                   Each rate has its 95% interval: where two overlap widely, the data cannot tell the models apart. Time
-                  lost belongs to the model that failed. An arrow marks a change that is more than chance.
+                  lost belongs to the model that failed. ↑ and ↓ mark a change that is more than chance.
                 </p>
               </Card>
               <Card title="Speed and cost" note="times are of good replies">
-                <Table columns={SPEED_COLUMNS} rows={sorted} />
+                <Table columns={SPEED_COLUMNS} rows={sorted} keyOf={modelName} />
               </Card>
             </>
           );

@@ -78,10 +78,14 @@ function Budget({ rows, caveat }: Report<BudgetStep>): VNode {
   return (
     <div class="columns">
       <Card title="Retry budget" note="how often the nth attempt succeeds">
-        <Table columns={CHANCE_COLUMNS} rows={rows} />
+        <Table columns={CHANCE_COLUMNS} rows={rows} keyOf={(step) => step.attempt_no} />
       </Card>
       <Card title="With a lower retry.maxRetries">
-        <Table columns={SAVING_COLUMNS} rows={rows.filter((step, index) => index === 0 || step.retries_saved > 0)} />
+        <Table
+          columns={SAVING_COLUMNS}
+          rows={rows.filter((step, index) => index === 0 || step.retries_saved > 0)}
+          keyOf={(step) => step.attempt_no}
+        />
         <p class="footnote">{caveat}</p>
       </Card>
     </div>
@@ -97,14 +101,14 @@ function Suggested({ suggestions, notes }: Suggestions): VNode {
           done better.
         </p>
       )}
-      {suggestions.map(({ fingerprint, evidence, example, rule }) => (
+      {suggestions.map(({ fingerprint, evidence, example, rule, replaces }) => (
         <article class="suggestion stack" key={rule.id}>
           <h3>{fingerprint ? <a href={linkToError(fingerprint)}>{rule.name}</a> : rule.name}</h3>
           <p>{evidence}</p>
           <ErrorText text={example} />
           <details>
             <summary>The rule</summary>
-            <RuleToCopy rule={rule} />
+            <RuleToCopy rule={rule} replaces={replaces} />
           </details>
         </article>
       ))}
@@ -134,7 +138,7 @@ export function Rules(): VNode {
             rows.length > 0 ? (
               <>
                 <ObserveNotice {...timeline} />
-                <Table columns={RULE_COLUMNS} rows={rows} />
+                <Table columns={RULE_COLUMNS} rows={rows} keyOf={(row) => row.rule_id} />
                 <p class="footnote">
                   A rule causes a retry only where pi alone would have stopped. Recoveries are the tasks in which such a
                   call then ended well.

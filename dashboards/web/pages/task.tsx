@@ -6,6 +6,7 @@ import { Badge } from "../components/figures.tsx";
 import { Card, Facts, PageHeading, Tabs } from "../components/layout.tsx";
 import { Loaded } from "../components/loaded.tsx";
 import { Prose } from "../components/prose.tsx";
+import { TriggerLegend } from "../components/triggers.tsx";
 import { useLoad } from "../data/load.ts";
 import { PAGE_TIMEOUT_MS, request } from "../data/request.ts";
 import type { Task, TaskDetail } from "../data/rows.ts";
@@ -102,6 +103,7 @@ function Timeline({ detail, failuresOnly }: { detail: TaskDetail; failuresOnly: 
   return (
     <Card title="Timeline" action={folded.length < steps.length && tabs}>
       <Waterfall task={detail.task} steps={failuresOnly ? folded : steps} />
+      <TriggerLegend attempts={detail.attempts} />
     </Card>
   );
 }

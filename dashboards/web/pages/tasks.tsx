@@ -1,8 +1,9 @@
 import type { VNode } from "preact";
 import { Badge, Tally } from "../components/figures.tsx";
 import { type Column, RowName } from "../components/table.tsx";
+import { TRIGGER_OPTIONS } from "../components/triggers.tsx";
 import type { Task } from "../data/rows.ts";
-import { RETRY_TRIGGERS, retryCostOf, stateOf } from "../data/task.ts";
+import { retryCostOf, stateOf } from "../data/task.ts";
 import { anyOf, ListPage, type Menu } from "../lists/list-page.tsx";
 import { linkToTask } from "../routing/route.ts";
 import { moment } from "../text/dates.ts";
@@ -10,7 +11,7 @@ import { count, dotted, duration, money } from "../text/format.ts";
 
 const MENUS: Menu[] = [
   ["outcome", "Outcome", anyOf("failed", "recovered", "ok", "cancelled", "unfinished")],
-  ["trigger", "Retry by", anyOf(...RETRY_TRIGGERS)],
+  ["trigger", "Retry by", [["", "Any"], ...TRIGGER_OPTIONS.filter(([trigger]) => trigger !== "initial")]],
   [
     "order",
     "Order",
@@ -46,6 +47,7 @@ export function Tasks(): VNode {
       noun="task"
       menus={MENUS}
       columns={TASK_COLUMNS}
+      keyOf={(task) => task.task_id}
       footnote="A range holds the tasks that began in it or made a request in it. Retry cost is what pi reported for failed attempts and overflow compaction; the estimate is for streams that broke and reported nothing."
     />
   );

@@ -45,10 +45,17 @@ export function pick(params: Params, names: readonly string[]): Params {
 
 export const NO_LABELS = pick({}, LABELS);
 
+/** A period to compare with that a link has pinned belongs to that link's range, and goes with it. */
+const changed = (params: Params, changes: Params): Params => ({
+  ...params,
+  ...("since" in changes && { before: null }),
+  ...changes,
+});
+
 /** The time range, the comparison and the filters follow the user from page to page. */
 export function linkTo(path: string, params: Params = {}): string {
-  const scope = pick(currentRoute().params, ["since", "until", "compare", ...LABELS]);
-  return `#/${path}${queryString({ ...scope, ...params })}`;
+  const scope = pick(currentRoute().params, ["since", "until", "before", "compare", ...LABELS]);
+  return `#/${path}${queryString(changed(scope, params))}`;
 }
 
 export const linkToTask = (id: string): string => linkTo(`tasks/${encodeURIComponent(id)}`);
@@ -58,7 +65,7 @@ export const linkToError = (fingerprint: string, params?: Params): string =>
 /** This page with other parameters. Any change but of `offset` starts a list from its top. */
 export function linkHere(changes: Params): string {
   const { page, id, params } = currentRoute();
-  return `#/${page}${id ? `/${id}` : ""}${queryString({ ...params, offset: undefined, ...changes })}`;
+  return `#/${page}${id ? `/${id}` : ""}${queryString(changed({ ...params, offset: undefined }, changes))}`;
 }
 
 export function go(link: string): void {

@@ -44,19 +44,25 @@ export function stretch({ sinceMs, untilMs }: Range): string {
   return `${moment(sinceMs, withSeconds)} – ${end(untilMs, withSeconds)}`;
 }
 
-const UNITS = [
-  ["day", DAY_MS],
-  ["hour", HOUR_MS],
-  ["minute", MINUTE_MS],
-] as const;
+/** From here on, the hours no longer matter. */
+const WHOLE_DAYS_MS = 7 * DAY_MS;
 
-/** "3 hours ago", or "in 3 hours". */
+/** In its two largest units, rounded to the smaller. */
+function roughly(ms: number): string {
+  if (ms >= WHOLE_DAYS_MS) return plural(Math.round(ms / DAY_MS), "day");
+  const [minutes, hours] = [Math.round(ms / MINUTE_MS), Math.round(ms / HOUR_MS)];
+  const parts =
+    minutes < 24 * 60
+      ? [minutes >= 60 && `${Math.floor(minutes / 60)} h`, minutes % 60 > 0 && `${minutes % 60} min`]
+      : [plural(Math.floor(hours / 24), "day"), hours % 24 > 0 && `${hours % 24} h`];
+  return parts.filter(Boolean).join(" ");
+}
+
+/** "5 min ago", or "in 2 h 59 min". */
 export function fromNow(time: Time): string {
   const aheadMs = msOf(time) - Date.now();
-  const [unit, unitMs] = UNITS.find(([, sizeMs]) => Math.abs(aheadMs) >= sizeMs) ?? [];
-  if (!unit || !unitMs) return aheadMs > 0 ? "in under a minute" : "just now";
-  const amount = plural(Math.floor(Math.abs(aheadMs) / unitMs), unit);
-  return aheadMs > 0 ? `in ${amount}` : `${amount} ago`;
+  if (Math.abs(aheadMs) < MINUTE_MS) return aheadMs > 0 ? "in under a minute" : "just now";
+  return aheadMs > 0 ? `in ${roughly(aheadMs)}` : `${roughly(-aheadMs)} ago`;
 }
 
 /** Names the period that figures are set against. */

@@ -1,6 +1,5 @@
 // The words for stored values. A value that a later release adds is shown as it is.
 import type { Attempt, Ruling } from "../data/rows.ts";
-import { dotted } from "./format.ts";
 
 const lookUp =
   (words: Record<string, string>) =>
@@ -27,6 +26,7 @@ export const rescuerName = lookUp({
   marker: "a rule",
   recovery: "recovery",
   fallback: "a fallback",
+  fix: "a fix",
   extension: "another extension",
 });
 
@@ -34,6 +34,7 @@ const endedByName = lookUp({
   retry: "pi's retry",
   recovery: "Recovery",
   fallback: "A fallback model",
+  fix: "A fix of the request",
   extension: "Another extension",
   user: "A new prompt",
   model_switch: "A change of model",
@@ -46,28 +47,14 @@ export const endedBy = (value: string | null): string => (value === null ? "Stil
 export const decided = ({ decision }: Ruling): string =>
   decision === null ? "Decision not recorded" : decisionName(decision);
 
-export function why({ pi_action, rule_id, verdict }: Ruling): string {
-  const pi = pi_action && `pi alone would ${pi_action === "overflow" ? "compact" : pi_action}`;
-  return [pi, rule_id ? `rule ${rule_id} says ${verdict}` : "no rule matched"].filter(Boolean).join("; ");
-}
+const piReading = lookUp({ retry: "retryable", stop: "not retryable", overflow: "a context overflow" });
 
-export function errorName(error: Pick<Attempt, "reason" | "failure_kind" | "http_status" | "error_code">): string {
-  const kind = error.reason ?? (error.failure_kind === "unknown" ? null : error.failure_kind);
-  return dotted(kind, error.http_status, error.error_code) || "unclassified error";
+/** How pi and the rules read the error. What then happened also depends on the retries that were left. */
+export function why({ pi_action, rule_id, verdict }: Ruling): string {
+  const pi = pi_action && `pi classes this error as ${piReading(pi_action)}`;
+  return [pi, rule_id ? `rule ${rule_id} says ${verdict}` : "no rule matched"].filter(Boolean).join("; ");
 }
 
 export function modelName({ provider, model }: Pick<Attempt, "provider" | "model">): string {
   return [provider, model].filter(Boolean).join("/") || "an unknown model";
-}
-
-/** Only a try that the HTTP layer resent has no key, since pi keeps no message of it. */
-export function whyNoText({ attempt_key }: Pick<Attempt, "attempt_key">): string {
-  return attempt_key === null
-    ? "pi's HTTP layer resent this request by itself, and does not show the text of such a response."
-    : "No text came with it. It stays on the sender's machine unless exportErrorText is set.";
-}
-
-/** Of an error's text: the message inside its JSON, if it has one. Short enough for a table. */
-export function gistOf(text: string): string {
-  return (/"message": ?"((?:[^"\\]|\\.)+)"/.exec(text)?.[1] ?? text).slice(0, 300);
 }

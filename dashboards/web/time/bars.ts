@@ -80,7 +80,8 @@ const SHORTEST_SPAN_MS = 20_000;
 /** `data` is from the store's oldest attempt to its newest. An open range is drawn only where there can be data. */
 export function barsOver(range: Range, data: Required<Range>, nowMs: number, most = MOST_BARS): Bars {
   const isClosed = range.sinceMs !== undefined && range.untilMs !== undefined;
-  const endMs = Math.min(range.untilMs ?? (range.sinceMs === undefined ? data.untilMs : nowMs), nowMs);
+  const isAllTime = range.sinceMs === undefined && range.untilMs === undefined;
+  const endMs = isAllTime ? data.untilMs : Math.min(range.untilMs ?? nowMs, nowMs);
   const firstMs = isClosed
     ? (range.sinceMs ?? 0)
     : Math.max(range.sinceMs ?? 0, Math.min(data.sinceMs, endMs - SHORTEST_SPAN_MS));

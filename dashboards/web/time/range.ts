@@ -1,5 +1,7 @@
 // The time range, from the `since` and `until` of a page's URL. The API only ever gets exact times from the pages.
+import { type ClosedRange, periodBefore } from "../../../collector/analysis/period-before.ts";
 import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS } from "../../../core/common/time.ts";
+import { LOCAL } from "../../../core/errors/time-zones.ts";
 import { dayStart, monthStart, weekStart } from "./calendar.ts";
 
 export const ALL_TIME = "all";
@@ -8,6 +10,8 @@ export const DEFAULT_SINCE = "7d";
 export interface RangeParams {
   since?: string;
   until?: string;
+  /** The period to compare with, as its start and its end with `..` between. */
+  before?: string;
 }
 
 /** From `sinceMs` up to, but not including, `untilMs`. A missing end is open. */
@@ -47,6 +51,12 @@ export function parseRange({ since = ALL_TIME, until }: RangeParams, nowMs: numb
   return { sinceMs, untilMs };
 }
 
+/** A sender's clock may be a little ahead, but what is dated next year is not of the last 7 days. */
+export function withoutFuture({ sinceMs, untilMs }: Range, nowMs: number): Range {
+  if (sinceMs === undefined || sinceMs >= nowMs || untilMs !== undefined) return { sinceMs, untilMs };
+  return { sinceMs, untilMs: (Math.ceil(nowMs / HOUR_MS) + 1) * HOUR_MS };
+}
+
 /** The same range in a form that means the same tomorrow, and in every time zone. */
 export function exactly({ sinceMs, untilMs }: Range): RangeParams {
   return {
@@ -55,9 +65,34 @@ export function exactly({ sinceMs, untilMs }: Range): RangeParams {
   };
 }
 
-/** With no range in the URL: the last 7 days, or else the last 7 days that have any data. */
+/** A range with no start has nothing before it, and one that has yet to start has nothing to compare. */
+export function rangeToCompare(params: RangeParams, nowMs: number): ClosedRange | undefined {
+  const range = parseRange(params, nowMs);
+  if (range.sinceMs === undefined || range.sinceMs >= nowMs) return undefined;
+  if (params.before === undefined) return periodBefore(exactly(range), LOCAL, nowMs);
+  const [since = "", until = ""] = params.before.split("..");
+  if (!(Date.parse(since) < Date.parse(until)))
+    throw new Error("The period to compare with in this link is damaged. Choose a range again.");
+  return { since, until };
+}
+
+/** What a copied link says, so that it shows the same figures later and elsewhere. A period under way ends now. */
+export function pinned(params: RangeParams, nowMs: number): RangeParams {
+  const { sinceMs, untilMs = nowMs } = parseRange(params, nowMs);
+  const before = rangeToCompare(params, nowMs);
+  return {
+    ...exactly({ sinceMs, untilMs: (sinceMs ?? 0) < nowMs ? Math.min(untilMs, nowMs) : untilMs }),
+    before: before && `${before.since}..${before.until}`,
+  };
+}
+
+/**
+ * With no range in the URL: the last 7 days, or else the last 7 days that have any data. `newestAt` leaves out what is
+ * dated in the future, so it is null if all is.
+ */
 export function defaultRange(newestAt: string | null, nowMs: number): RangeParams {
-  const newestMs = newestAt === null ? nowMs : Date.parse(newestAt);
+  if (newestAt === null) return { since: ALL_TIME };
+  const newestMs = Date.parse(newestAt);
   if (newestMs >= nowMs - 7 * DAY_MS) return { since: DEFAULT_SINCE };
   return exactly({ sinceMs: dayStart(newestMs, -6), untilMs: dayStart(newestMs, 1) });
 }

@@ -3,8 +3,9 @@ import { ErrorText } from "../components/error-text.tsx";
 import type { Attempt, Task } from "../data/rows.ts";
 import { linkToErrorAround } from "../routing/links.ts";
 import { deadline } from "../text/dates.ts";
+import { whyNoText } from "../text/errors.ts";
 import { dotted, duration } from "../text/format.ts";
-import { decided, why, whyNoText } from "../text/words.ts";
+import { decided, why } from "../text/words.ts";
 
 interface EvidenceProps {
   task: Task;
@@ -16,8 +17,9 @@ interface EvidenceProps {
 
 const REPEATED_BY = new Map([
   ["provider", "Resent by the HTTP layer"],
-  ["recovery", "pi gave up, and recovery tried again"],
-  ["fallback", "pi gave up, and a fallback took over"],
+  ["recovery", "Recovery tried again"],
+  ["fallback", "Recovery switched to a fallback model"],
+  ["fix", "Recovery fixed the request and sent it again"],
 ]);
 
 /** The stored decision says what was due, which is not always what then happened. */

@@ -2,6 +2,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { startOf } from "../../../core/common/time.ts";
 import { ErrorText } from "../components/error-text.tsx";
 import { Badge } from "../components/figures.tsx";
+import { TriggerBadge } from "../components/triggers.tsx";
 import type { Attempt, Episode, Failure, Task } from "../data/rows.ts";
 import { linkToTask } from "../routing/route.ts";
 import { deadline } from "../text/dates.ts";
@@ -33,10 +34,10 @@ function attemptLine(task: Task, { attempt, callNo, previous, repeat }: Step & {
       <>
         Call {callNo}
         {(repeat || trigger !== "initial") && `, attempt ${attempt_no}`}{" "}
-        {trigger !== "initial" && <Badge of={trigger} />}{" "}
+        {trigger !== "initial" && <TriggerBadge of={trigger} />}{" "}
         <span class="muted">
           {dotted(
-            isBudgeted && `retry ${retry_no} of ${max_retries}`,
+            isBudgeted && `${retry_no} of ${max_retries}`,
             hasSwitched && `to ${modelName(attempt)}`,
             no_answer && `${no_answer} reply`,
           )}

@@ -2,10 +2,12 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Snippet } from "../../components/copy.tsx";
 import { Figure } from "../../components/figures.tsx";
+import { Nothing } from "../../components/layout.tsx";
 import { Loaded } from "../../components/loaded.tsx";
 import { Prose } from "../../components/prose.tsx";
+import { rangeName } from "../../components/range-picker.tsx";
 import type { Advice, BestAdvice, Report } from "../../data/rows.ts";
-import { usePageData } from "../../data/view.ts";
+import { usePageData, useRangeParams } from "../../data/view.ts";
 import { count, duration } from "../../text/format.ts";
 
 /** An advice's text starts with a sentence that names the change. The rest is its evidence. */
@@ -21,7 +23,7 @@ function Gain({ tasks_saved, tasks_possibly_saved, resumes_saved, extra_requests
         {tasks_possibly_saved > 0 && `and perhaps ${count(tasks_possibly_saved)} more`}
       </Figure>
       <Figure name="Resumes saved" value={count(resumes_saved)} />
-      <Figure name="Extra requests" value={count(extra_requests)}>
+      <Figure name={extra_requests < 0 ? "Requests saved" : "Extra requests"} value={count(Math.abs(extra_requests))}>
         {extra_wait_ms > 0 && `waits of ${duration(extra_wait_ms)}`}
       </Figure>
     </dl>
@@ -62,9 +64,14 @@ function AllChanges(): VNode {
   );
 }
 
+/** Says which range that holds for, since another may have been far worse. */
+function NothingToChange(): VNode {
+  return <Nothing>{rangeName(useRangeParams())}: no task was lost, so this range shows nothing to change.</Nothing>;
+}
+
 export function BestChange({ advice }: BestAdvice): VNode {
   const [open, setOpen] = useState(false);
-  if (!advice) return <p class="nothing">No task was lost, so there is nothing to change.</p>;
+  if (!advice) return <NothingToChange />;
   if (!("setting" in advice)) {
     return (
       <p>

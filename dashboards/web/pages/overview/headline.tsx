@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
-import { Change, Figure, Tally } from "../../components/figures.tsx";
+import type { Before } from "../../../../collector/reports/headline.ts";
+import { Change, Figure, Money, Tally } from "../../components/figures.tsx";
 import type { Headline, Summary } from "../../data/rows.ts";
 import { linkTo, type Params } from "../../routing/route.ts";
 import { count, duration, money, plural, rate } from "../../text/format.ts";
@@ -7,24 +8,44 @@ import { rescuerName } from "../../text/words.ts";
 
 type Props = Headline & { summary: Summary };
 
-function Compared({ summary, before, figure }: Props & { figure: "blocked_ms" | "failed" }): VNode | null {
-  if (!before?.tasks) return null;
-  const { total, could_be_chance } = before[figure];
+interface RateProps {
+  value: number;
+  change: Before | undefined;
+  format(value: number | null): string;
+  unit: string;
+}
+
+/** More work alone raises a total, so it is the rate that is compared: by the arrow, its colour and the test alike. */
+function Rate({ value, change, format, unit }: RateProps): VNode {
   return (
-    <span class="compared">
-      <Change now={summary[figure]} before={total} couldBeChance={could_be_chance} /> from{" "}
-      {figure === "failed" ? count(total) : duration(total)}
-      {could_be_chance && summary[figure] !== total && ", could be chance"}
-    </span>
+    <>
+      <span>
+        {format(value)} {unit}
+      </span>
+      {change && change.before !== null && change.now !== null && (
+        <span class="compared">
+          <Change now={change.now} before={change.before} couldBeChance={change.could_be_chance} /> from{" "}
+          {format(change.before)}
+          {change.could_be_chance && change.now !== change.before && ", could be chance"}
+        </span>
+      )}
+    </>
   );
 }
 
 function BlockedTime(props: Props): VNode {
-  const { blocked_ms, idle_ms, episodes, median_blocked_ms, manual_resumes } = props.summary;
+  const { tasks, blocked_ms, idle_ms, episodes, median_blocked_ms, manual_resumes } = props.summary;
   const total = <Tally value={blocked_ms} format={duration} href={linkTo("episodes", { order: "blocked" })} />;
   return (
     <Figure name="Blocked time" value={total}>
-      <Compared {...props} figure="blocked_ms" />
+      {tasks > 0 && (
+        <Rate
+          value={(100 * blocked_ms) / tasks}
+          change={props.before?.blocked_ms}
+          format={duration}
+          unit="per 100 tasks"
+        />
+      )}
       {episodes > 0 && (
         <span>
           <Tally value={episodes} href={linkTo("episodes")} /> {episodes === 1 ? "episode" : "episodes"}, median{" "}
@@ -55,11 +76,13 @@ function LostTasks(props: Props): VNode {
   const { ok, recovered, failed, task_failure_rate, no_answer, cancelled, unfinished } = props.summary;
   return (
     <Figure name="Lost tasks" value={<Tally value={failed} href={linkTo("tasks", { outcome: "failed" })} />}>
-      <Compared {...props} figure="failed" />
       {task_failure_rate !== null && (
-        <span>
-          {rate(task_failure_rate)} of {plural(ok + recovered + failed, "finished task")}
-        </span>
+        <Rate
+          value={task_failure_rate}
+          change={props.before?.failed}
+          format={rate}
+          unit={`of ${plural(ok + recovered + failed, "finished task")}`}
+        />
       )}
       {no_answer + cancelled + unfinished > 0 && (
         <span>
@@ -99,10 +122,7 @@ function Smaller({ summary: row, rescues }: Props): VNode {
         </span>
         {row.lost_ms > 0 && <span>{duration(row.lost_ms)} lost, with waits</span>}
       </Figure>
-      <Figure
-        name="Retry cost"
-        value={row.retry_cost_usd === null ? <span class="zero">Not reported</span> : money(row.retry_cost_usd)}
-      >
+      <Figure name="Retry cost" value={<Money usd={row.retry_cost_usd} />}>
         {row.total_cost_usd !== null && <span>{money(row.total_cost_usd)} spent in all</span>}
         {Boolean(row.cache_miss_cost_usd) && <span>Cache misses ~{money(row.cache_miss_cost_usd)}</span>}
         {Boolean(row.estimated_cost_usd) && <span>Broken streams ~{money(row.estimated_cost_usd)}</span>}

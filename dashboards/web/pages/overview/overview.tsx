@@ -21,7 +21,10 @@ const INCIDENTS_MARKED = 12;
 function Incidents({ from }: { from: Loading<List<Incident>> }): VNode {
   const total = from.data?.total ?? 0;
   return (
-    <Card title="Incidents" action={total > ROWS_SHOWN && <a href={linkTo("incidents")}>See all {count(total)}</a>}>
+    <Card
+      title="Incidents that blocked the most"
+      action={total > ROWS_SHOWN && <a href={linkTo("incidents", { order: "blocked" })}>See all {count(total)}</a>}
+    >
       <Loaded from={from}>
         {({ rows }) =>
           rows.length > 0 ? (
@@ -49,11 +52,11 @@ function WorstErrors({ from }: { from: Loading<List<ErrorGroup>> }): VNode {
 
 /** Each part loads by itself, in the order of the page, so that a slow one holds up no other. */
 export function Overview(): VNode {
-  const headline = usePageData("headline", ({ get, compare }) => get<Headline>("headline", { compare }));
+  const headline = usePageData("headline", ({ get, comparison }) => get<Headline>("headline", comparison));
   const timeline = usePageData("timeline", loadErrorTimeline);
   const advice = usePageData("advice", ({ get }) => get<BestAdvice>("best-change"));
   const incidents = usePageData("incidents", ({ get }) =>
-    get<List<Incident>>("reports/incidents", { limit: INCIDENTS_MARKED }),
+    get<List<Incident>>("reports/incidents", { order: "blocked", limit: INCIDENTS_MARKED }),
   );
   const errors = usePageData("errors", ({ get }) =>
     get<List<ErrorGroup>>("reports/errors", { order: "tasks_lost", limit: ROWS_SHOWN }),
