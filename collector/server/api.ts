@@ -1,8 +1,7 @@
-import { type Context, Hono } from "hono";
+import { type Context, type Env, Hono } from "hono";
 import type { Clock } from "../../core/common/clock.ts";
-import { plural } from "../../core/common/text.ts";
-import { HOUR_MS, isoTime } from "../../core/common/time.ts";
 import type { Config } from "../../core/config/load.ts";
+import { LOCAL_FIELDS } from "../../core/recording/records.ts";
 import type { Rule } from "../../core/rules/schema.ts";
 import { summaryAdvice } from "../reports/advice.ts";
 import { descriptionOf, REPORT_NAMES, reportNamed, runReport } from "../reports/catalog.ts";
@@ -12,11 +11,12 @@ import { runQuery } from "../reports/query.ts";
 import { taskDetail } from "../reports/task-detail.ts";
 import { draftRule, type ErrorSample } from "../rule-loop/draft-rule.ts";
 import { suggestRules } from "../rule-loop/suggest.ts";
-import { type Filters, LABEL_FILTERS } from "../store/filters.ts";
+import { LABEL_FILTERS } from "../store/filters.ts";
 import type { Queryable, Row } from "../store/store.ts";
 import type { Health } from "./health.ts";
-import { queryFrom } from "./parameters.ts";
+import { type FilteredQuery, queryFrom } from "./parameters.ts";
 import { hasCookie } from "./sign-in.ts";
+import { receiverGaps, storedSpan } from "./status.ts";
 import type { Tokens } from "./tokens.ts";
 
 /** A starting point. Whether retrying is hopeless takes more evidence than one group has; `rules suggest` weighs that. */
@@ -24,17 +24,6 @@ function ruleToCopy(group: Row): Rule | null {
   const verdict = group.compact ? "overflow" : group.stopped_by_rule ? "stop" : "retryable";
   const sample = { ...group, error_text: group.example } as unknown as ErrorSample;
   return draftRule(sample, verdict, Boolean(group.blocked_by_pi)) ?? null;
-}
-
-/** How far ahead of ours a sender's clock may be without its records counting as dated in the future. */
-const CLOCK_SKEW_MS = HOUR_MS;
-
-async function storedSpan(store: Queryable, nowMs: number): Promise<Row> {
-  const spanOf = async (filters: Filters): Promise<Row> =>
-    (await runQuery(store, "parts/stored-span", { filters })).rows[0] ?? {};
-  const [whole, until] = [await spanOf({}), isoTime(nowMs + CLOCK_SKEW_MS)];
-  const past = String(whole.newest_at ?? "") < until ? whole : await spanOf({ until });
-  return { ...whole, newest_past_at: past.newest_at ?? null };
 }
 
 export interface ApiContext {
@@ -47,61 +36,65 @@ export interface ApiContext {
   localGaps(): Promise<string[]>;
 }
 
+export class NotFound extends Error {}
+
+const LOCAL_NAMES = new Set(LOCAL_FIELDS.map(([name]) => name));
+
+/** The machine's own store has paths and process ids, and its dashboard may be served to others. */
+const withoutLocalFields = (key: string, value: unknown): unknown => (LOCAL_NAMES.has(key) ? undefined : value);
+
 /** docs/dashboard.md describes each route. */
 export function api({ tokens, store, health, clock, config, localGaps }: ApiContext): Hono {
-  const queryOf = (c: Context): ReturnType<typeof queryFrom> => queryFrom(c.req.query(), clock.now());
   const app = new Hono();
-  for (const name of LIST_NAMES) app.get(`/${name}`, async (c) => c.json(await listOf(store, name, queryOf(c))));
-  return app
-    .get("/reports", (c) => c.json(REPORT_NAMES.map((name) => ({ name, description: descriptionOf(name) }))))
-    .get("/reports/:name", async (c) => {
-      const query = queryOf(c);
-      return c.json(await runReport(store, reportNamed(c.req.param("name"), query), query));
-    })
-    .get("/headline", async (c) => c.json(await headline(store, queryOf(c))))
-    .get("/best-change", async (c) => c.json({ advice: await summaryAdvice(store, queryOf(c).filters) }))
-    .get("/tasks/:id", async (c) => {
-      const detail = await taskDetail(store, c.req.param("id"));
-      return detail ? c.json(detail) : c.json({ error: "There is no such task. It may have been pruned." }, 404);
-    })
-    .get("/error-trends", async (c) => {
-      const query = queryOf(c);
-      return c.json({ filters: query.filters, ...(await runQuery(store, "parts/error-trend", query)) });
-    })
-    .get("/error-timeline", async (c) => c.json(await runQuery(store, "parts/error-timeline", queryOf(c))))
-    .get("/error-breakdown", async (c) => c.json(await errorBreakdown(store, queryOf(c))))
-    .get("/waiting", async (c) => c.json(await waitingTasks(store, queryOf(c), clock.now())))
-    .get("/errors/:fingerprint", async (c) => {
-      const query = { filters: queryOf(c).filters, fingerprint: c.req.param("fingerprint") };
-      const [groups, split] = await Promise.all([
-        runReport(store, "errors", query),
-        runQuery(store, "parts/error-split", query),
-      ]);
-      const [group] = groups.rows;
-      return group
-        ? c.json({ group, split: split.rows, rule: ruleToCopy(group) })
-        : c.json({ error: "This error did not occur in this range." }, 404);
-    })
-    .get("/suggestions", async (c) => c.json(await suggestRules(store, queryOf(c).filters, config().rules)))
-    .get("/labels", async (c) => {
-      const { since, until } = queryOf(c).filters;
-      const { rows } = await runQuery(store, "parts/labels", { filters: { since, until } });
-      return c.json(
-        Object.fromEntries(
-          LABEL_FILTERS.map((label) => [label, [...new Set(rows.flatMap((row) => row[label] ?? []))]]),
-        ),
-      );
-    })
-    .get("/status", async (c) => {
-      const span = await storedSpan(store, clock.now());
-      const { lastArrivalAt, rejectedSpans, storeError } = health;
-      const gaps = [
-        ...(storeError === null ? [] : [`The store cannot be written: ${storeError}`]),
-        ...(rejectedSpans > 0
-          ? [`${plural(rejectedSpans, "invalid span")} rejected since this collector started.`]
-          : []),
-        ...(await localGaps()),
-      ];
-      return c.json({ ...span, last_arrival_at: lastArrivalAt, gaps, signed_in: Boolean(tokens) && hasCookie(c) });
+  function route<Path extends string>(
+    path: Path,
+    answer: (query: FilteredQuery, c: Context<Env, Path>) => unknown,
+  ): void {
+    app.get(path, async (c) => {
+      const json = JSON.stringify(await answer(queryFrom(c.req.query(), clock.now()), c), withoutLocalFields);
+      return c.body(json, 200, { "Content-Type": "application/json" });
     });
+  }
+
+  for (const name of LIST_NAMES) route(`/${name}`, (query) => listOf(store, name, query));
+  route("/reports", () => REPORT_NAMES.map((name) => ({ name, description: descriptionOf(name) })));
+  route("/reports/:name", (query, c) => runReport(store, reportNamed(c.req.param("name"), query), query));
+  route("/headline", (query) => headline(store, query));
+  route("/best-change", async (query) => ({ advice: await summaryAdvice(store, query) }));
+  route("/tasks/:id", async (_, c) => {
+    const detail = await taskDetail(store, c.req.param("id"));
+    if (!detail) throw new NotFound("There is no such task. It may have been pruned.");
+    return detail;
+  });
+  route("/error-trends", async (query) => ({
+    filters: query.filters,
+    ...(await runQuery(store, "parts/error-trend", query)),
+  }));
+  route("/error-timeline", (query) => runQuery(store, "parts/error-timeline", query));
+  route("/error-breakdown", (query) => errorBreakdown(store, query));
+  route("/waiting", (query) => waitingTasks(store, query, clock.now()));
+  route("/errors/:fingerprint", async ({ filters }, c) => {
+    const query = { filters, fingerprint: c.req.param("fingerprint") };
+    const [groups, split] = await Promise.all([
+      runReport(store, "errors", query),
+      runQuery(store, "parts/error-split", query),
+    ]);
+    const [group] = groups.rows;
+    if (!group) throw new NotFound("This error did not occur in this range.");
+    return { group, split: split.rows, rule: ruleToCopy(group) };
+  });
+  route("/suggestions", ({ filters }) => suggestRules(store, filters, config().rules));
+  route("/labels", async ({ filters: { since, until } }) => {
+    const { rows } = await runQuery(store, "parts/labels", { filters: { since, until } });
+    return Object.fromEntries(
+      LABEL_FILTERS.map((label) => [label, [...new Set(rows.flatMap((row) => row[label] ?? []))]]),
+    );
+  });
+  route("/status", async (_, c) => ({
+    ...(await storedSpan(store, clock.now())),
+    last_arrival_at: health.lastArrivalAt,
+    gaps: [...receiverGaps(health), ...(await localGaps())],
+    signed_in: Boolean(tokens) && hasCookie(c),
+  }));
+  return app;
 }

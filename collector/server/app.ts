@@ -6,7 +6,7 @@ import { StoreUnavailable } from "../ingest/store-thread.ts";
 import { notice } from "../terminal/output.ts";
 import { UsageError } from "../usage-error.ts";
 import { requireLoopbackHost, requireToken } from "./access.ts";
-import { type ApiContext, api } from "./api.ts";
+import { type ApiContext, api, NotFound } from "./api.ts";
 import { renderMetrics } from "./metrics.ts";
 import { receiver } from "./receiver.ts";
 import { signOut } from "./sign-in.ts";
@@ -43,6 +43,7 @@ export function createApp(context: AppContext): Hono<{ Bindings: HttpBindings }>
   app.notFound((c) => c.json({ error: "There is nothing at this path." }, 404));
   app.onError((error, c) => {
     if (error instanceof UsageError) return c.json({ error: error.message }, 400);
+    if (error instanceof NotFound) return c.json({ error: error.message }, 404);
     if (error instanceof StoreUnavailable) return c.json({ error: `The store cannot be read: ${error.message}` }, 503);
     notice(`${c.req.method} ${c.req.path} failed: ${messageOf(error)}`);
     return c.json({ error: "The collector failed; its log says why." }, 500);

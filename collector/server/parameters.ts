@@ -2,11 +2,13 @@ import * as v from "valibot";
 import { faultsOf, formatFault } from "../../core/common/faults.ts";
 import { isoTime } from "../../core/common/time.ts";
 import { ianaZone } from "../../core/errors/time-zones.ts";
-import type { ClosedRange } from "../analysis/period-before.ts";
+import type { ClosedRange } from "../../core/common/period-before.ts";
 import { GROUPINGS, ORDER_NAMES, PERIODS, type Query } from "../reports/query.ts";
 import { parseFilters } from "../reports/time.ts";
 import { VALUE_FILTERS } from "../store/filters.ts";
 import { UsageError } from "../usage-error.ts";
+
+export type FilteredQuery = Query & Required<Pick<Query, "filters">>;
 
 const isTimeZone = (name: string): boolean => ianaZone(name) !== undefined;
 
@@ -44,10 +46,7 @@ function rangeBeforeFrom(since: string | undefined, until: string | undefined, n
 }
 
 /** Everything from the URL is one of a few known words, a number, or a bound value. None of it becomes SQL. */
-export function queryFrom(
-  parameters: Record<string, string | undefined>,
-  nowMs: number,
-): Query & Required<Pick<Query, "filters">> {
+export function queryFrom(parameters: Record<string, string | undefined>, nowMs: number): FilteredQuery {
   const result = v.safeParse(PARAMETERS, parameters);
   if (!result.success) throw new UsageError(faultsOf(result.issues).map(formatFault).join("; "));
   const { output } = result;

@@ -1,5 +1,5 @@
 // The parts of the API's answers that the dashboard reads. docs/dashboard.md has the routes.
-import type { AdviceRow as Advice } from "../../../collector/analysis/advice/row.ts";
+import type { AdviceRow as Advice } from "../../../collector/analysis/advice/wording.ts";
 import type { Ending } from "../../../collector/analysis/ending.ts";
 import type { Incident as FoundIncident } from "../../../collector/analysis/incidents/incident.ts";
 import type { Headline as HeadlineAnswer } from "../../../collector/reports/headline.ts";

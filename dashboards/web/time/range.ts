@@ -1,5 +1,5 @@
 // The time range, from the `since` and `until` of a page's URL. The API only ever gets exact times from the pages.
-import { type ClosedRange, periodBefore } from "../../../collector/analysis/period-before.ts";
+import { type ClosedRange, periodBefore } from "../../../core/common/period-before.ts";
 import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS } from "../../../core/common/time.ts";
 import { LOCAL } from "../../../core/errors/time-zones.ts";
 import { dayStart, monthStart, weekStart } from "./calendar.ts";

@@ -16,6 +16,7 @@ interface EvidenceProps {
 }
 
 const REPEATED_BY = new Map([
+  ["marker", "Retried because of a rule"],
   ["provider", "Resent by the HTTP layer"],
   ["recovery", "Recovery tried again"],
   ["fallback", "Recovery switched to a fallback model"],

@@ -1,0 +1,25 @@
+// What the store holds and what it lacks. Every page needs this before it can choose its range.
+import { plural } from "../../core/common/text.ts";
+import { HOUR_MS, isoTime } from "../../core/common/time.ts";
+import { runQuery } from "../reports/query.ts";
+import type { Filters } from "../store/filters.ts";
+import type { Queryable, Row } from "../store/store.ts";
+import type { Health } from "./health.ts";
+
+/** How far ahead of ours a sender's clock may be without its records counting as dated in the future. */
+const CLOCK_SKEW_MS = HOUR_MS;
+
+export async function storedSpan(store: Queryable, nowMs: number): Promise<Row> {
+  const spanOf = async (filters: Filters): Promise<Row> =>
+    (await runQuery(store, "parts/stored-span", { filters })).rows[0] ?? {};
+  const [whole, until] = [await spanOf({}), isoTime(nowMs + CLOCK_SKEW_MS)];
+  const past = String(whole.newest_at ?? "") < until ? whole : await spanOf({ until });
+  return { ...whole, newest_past_at: past.newest_at ?? null };
+}
+
+export function receiverGaps({ storeError, rejectedSpans }: Health): string[] {
+  return [
+    ...(storeError === null ? [] : [`The store cannot be written: ${storeError}`]),
+    ...(rejectedSpans > 0 ? [`${plural(rejectedSpans, "invalid span")} rejected since this collector started.`] : []),
+  ];
+}
