@@ -1,8 +1,8 @@
 import * as v from "valibot";
 import { faultsOf, formatFault } from "../../core/common/faults.ts";
+import type { ClosedRange } from "../../core/common/period-before.ts";
 import { isoTime } from "../../core/common/time.ts";
 import { ianaZone } from "../../core/errors/time-zones.ts";
-import type { ClosedRange } from "../../core/common/period-before.ts";
 import { GROUPINGS, ORDER_NAMES, PERIODS, type Query } from "../reports/query.ts";
 import { parseFilters } from "../reports/time.ts";
 import { VALUE_FILTERS } from "../store/filters.ts";

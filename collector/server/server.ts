@@ -108,10 +108,10 @@ export async function startServer({ host, port, tokens, sessions, db, paths }: S
     const { name, dialect } = await writer.call("describe");
     const store: Queryable = {
       dialect: dialect === "sqlite" ? SQLITE : CLICKHOUSE,
-      async query(sql, parameters, additive) {
+      async query(sql, parameters) {
         const reader = readers.reduce((best, other) => (other.load < best.load ? other : best));
         if (reader.load >= MAX_QUERIES_PER_READER) throw new StoreUnavailable("too many queries are waiting");
-        return reader.call("query", sql, parameters, additive);
+        return reader.call("query", sql, parameters);
       },
     };
     const write = (records: Records): Promise<void> =>
