@@ -1,4 +1,4 @@
-// Words that both an error and a request use for the request's parameters.
+// Reading words and numbers, in an error and in the names of a request's parameters.
 
 /** `maxOutputTokens`, `max_output_tokens` and "Max output tokens" all become the same words. */
 export function toWords(text: string): string {
@@ -10,22 +10,25 @@ export function toWords(text: string): string {
     .trim();
 }
 
+/** Matches any of the patterns as whole words. Chinese has no spaces, so its words match anywhere. */
+export const terms = (...patterns: string[]): RegExp =>
+  new RegExp(`(?:(?<!\\w)|(?!\\w))(?:${patterns.join("|")})(?:(?!\\w)|(?<!\\w))`);
+
 /**
  * Parameters that only tune a reply or its delivery. No other is ever left out, because we cannot tell what an unknown
  * one protects.
  */
-export const TUNING = new RegExp(
-  String.raw`\b(?:${[
-    "reasoning|thinking|thoughts|effort|verbosity|output config|budget tokens|chat template (?:kwargs|args)",
-    "temperature|top [pka]|min p|penalty|seed|logprobs|logit bias|stop sequences",
-    "prompt cache|cache control|cache point|stream options|include usage|param include|^include$|tool stream",
-    "parallel tool calls|eager input streaming|^strict$|context management",
-    "max (?:output |completion )?tokens",
-  ].join("|")})\b`,
+export const TUNING = terms(
+  "reasoning|thinking|thoughts|effort|verbosity|output config|budget tokens|chat template (?:kwargs|args)",
+  "temperature|top [pka]|min p|penalty|seed|logprobs|logit bias|stop sequences",
+  "prompt cache|cache control|cache point|stream options|include usage|param include|^include$|tool stream",
+  "parallel tool calls|eager input streaming|^strict$|context management|max (?:output |completion )?tokens",
 );
 
-const GUARDED =
-  /\b(?:store|data collection|zdr|safety|guardrails?|moderation|privacy|providers?|routes?|routing|gateway|fallbacks?|geo|region|metadata)\b|^user(?: id)?$/;
+const GUARDED = terms(
+  "store|data collection|zdr|privacy|metadata|^user(?: id)?$|safety|guardrails?|moderation",
+  "providers?|routes?|routing|gateway|fallbacks?|geo|region",
+);
 
 /** Whether a parameter bears on privacy, safety or where the request goes. */
 export const isGuarded = (name: string): boolean => GUARDED.test(toWords(name));
