@@ -115,7 +115,7 @@ const has = ({ words }: Wording, ...patterns: RegExp[]): boolean => patterns.eve
 /** The names that an error singles out: in quotes, or beside a word such as "parameter". */
 function namesIn({ text }: Wording): string[] {
   const named =
-    /["'`]([\w.[\]]{2,80})\\?["'`]|(?:param(?:eter)?|field|argument|supplied|property)s?\W{1,4}([\w.]{2,80})|\b([\w.]{2,80}): (?:extra|unknown|unsupported)/gi;
+    /["'`]([\w.[\]]{2,80})\\?["'`]|(?:param(?:eter)?|field|argument|supplied|property)s?\W{1,4}([\w.[\]]{2,80})|\b([\w.]{2,80}): (?:extra|unknown|unsupported)/gi;
   return Array.from(text.matchAll(named), (match) => match[1] ?? match[2] ?? match[3] ?? "");
 }
 

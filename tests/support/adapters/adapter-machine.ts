@@ -36,19 +36,21 @@ async function answerOverSocket({ status, headers, body, cut, closeCode }, socke
   return cut ? sleep(READING_MS).then(() => socket.terminate()) : RESPONSE_EVENTS.closing.forEach(send);
 }
 
-async function startServer(dialect) {
-  const provider = { script: [], requests: [] };
-  const nextStep = () => {
-    provider.requests.push({ atMs: Date.now() });
-    return provider.script.shift() ?? GOOD;
+/** When its script is empty, it asks `judge`, which is given the body and returns an error or nothing. */
+export async function startServer(dialect) {
+  const provider = { script: [], requests: [], judge: () => undefined };
+  const nextStep = (bytes) => {
+    const body = String(bytes);
+    const step = provider.script.shift() ?? provider.judge(body) ?? GOOD;
+    provider.requests.push({ atMs: Date.now(), body, status: step.status ?? 200 });
+    return step;
   };
   const server = createServer(async (request, response) => {
-    await buffer(request);
-    await answerOverHttp(dialect, nextStep(), response);
+    await answerOverHttp(dialect, nextStep(await buffer(request)), response);
   });
   if (dialect.websocket) {
     new WebSocketServer({ server }).on("connection", (socket) => {
-      socket.on("message", () => answerOverSocket(nextStep(), socket));
+      socket.on("message", (bytes) => answerOverSocket(nextStep(bytes), socket));
     });
   }
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -57,8 +59,8 @@ async function startServer(dialect) {
 }
 
 /** A machine whose pi reaches a scripted provider through one of its adapters. */
-export async function adapterMachine(dialect, modelFields = {}) {
-  const m = await piMachine([], { settings: dialect.settings, env: dialect.env });
+export async function adapterMachine(dialect, modelFields = {}, { settings, env } = {}) {
+  const m = await piMachine([], { settings: { ...dialect.settings, ...settings }, env: { ...dialect.env, ...env } });
   const provider = await startServer(dialect);
   const models = [{ id: "coder-large", contextWindow: 200_000, maxTokens: 8192, cost: PRICES, ...modelFields }];
   const relay = { baseUrl: provider.url, api: dialect.api, apiKey: dialect.apiKey ?? "none", models };
