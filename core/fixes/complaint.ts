@@ -174,7 +174,8 @@ const LINK_ID_OR_LIST =
 const HYPHENATED = /(model\W{1,3})?\b\w[\w./:]{0,60}-[\w./:-]{1,80}/gi;
 
 function wordingOf(error: ProviderError): Wording {
-  const text = [error.message, ...fieldsNamedInBody(error.text)].join("\n");
+  const sentences = error.message.replace(/^[45]\d\d\b:?\s*/, "");
+  const text = [sentences, ...fieldsNamedInBody(error.text)].join("\n");
   const plain = text
     .replace(LINK_ID_OR_LIST, " ")
     .replace(HYPHENATED, (name, afterModel) => (afterModel || /[a-z].*\d|\d.*[a-z]/i.test(name) ? "model" : name));

@@ -71,7 +71,8 @@ export function findFix(
       if (tried.includes(step)) continue;
       const place = placeOf(candidate.messages ?? messagesChanged(candidate, request.history));
       if (editsHistory(change) && !place) continue;
-      return { kind, model, payloadModel: modelNamedIn(request.payload), step, change, place, modelFields };
+      const guessed = complaint.kind === "vague" || undefined;
+      return { kind, model, payloadModel: modelNamedIn(request.payload), step, change, place, guessed, modelFields };
     }
   }
   return undefined;

@@ -55,6 +55,19 @@ export interface Place {
   atMs: number;
 }
 
+/** Part of a model's entry in pi's models.json. */
+export interface ModelFields {
+  maxTokens?: number;
+  reasoning?: boolean;
+  input?: string[];
+  compat?: object;
+}
+
+export function mergeModelFields(all: ModelFields[]): ModelFields {
+  const compats = all.flatMap(({ compat }) => compat ?? []);
+  return Object.assign({}, ...all, compats.length > 0 && { compat: Object.assign({}, ...compats) });
+}
+
 /** A fix that both the error and the request support. It is plain data, and is stored in the session once it is kept. */
 export interface FixOffer {
   kind: FixKind;
@@ -66,8 +79,10 @@ export interface FixOffer {
   step: string;
   change: Change;
   place?: Place;
-  /** The fields for the model's entry in models.json that make the fix needless. */
-  modelFields?: object;
+  /** The error named no part, and this fault was seen in the request. */
+  guessed?: true;
+  /** With these, pi would not need the fix. */
+  modelFields?: ModelFields;
 }
 
 /** The refused request. */

@@ -4,7 +4,7 @@ import { type Candidate, type Evidence, type ImageLimits, isLastTry, type Shrunk
 import { type Block, blocksOf, editBlocks, type History, isReply, note } from "./history.ts";
 import { readImageHeader } from "./image-header.ts";
 import { type Field, fieldsIn, stringsIn } from "./payload.ts";
-import { byteLimitIn, numbersIn } from "./vocabulary.ts";
+import { byteLimitIn, numbersIn, terms } from "./vocabulary.ts";
 
 export interface StoredImage {
   /** Stays the same from one request to the next, and differs between copies of one picture. */
@@ -89,11 +89,15 @@ const omit = (step: string, images: StoredImage[]): Candidate => ({
   change: { type: "omit-images", keys: keysOf(images) },
 });
 
-const NO_VISION =
-  /(?:not|n't|no|only) (?:\w+ ){0,4}(?:support\w*|accept\w*|allowed|enabled|multi ?modal|vision|vlm)|unknown variant|unsupported (?:content|input|modality)|text only|at most 0|不支持/;
-const ABOUT_ONE_IMAGE = /\b(?:format|mime|media type|size|dimensions?|animated|png|jpe?g|webp|gif)\b|格式/;
-const TOO_MANY = /too many|number of (?:\w+ )?images|\d+ (?:\w+ )?images?\b|images? (?:count|per)\b|数量/;
-const TOO_LARGE = /exceed|too (?:large|big)|larger|maximum|dimension|resolution|超|过大/;
+const NO_VISION = terms(
+  "(?:not|\\w+n't|no|only) (?:\\w+ ){0,4}(?:support\\w*|accept\\w*|allowed|enabled|available|multi ?modal|vision|vlm)",
+  "unknown variant|unsupported (?:content|input|modality)|text only|at most 0|不支持",
+);
+const ABOUT_ONE_IMAGE = terms("formats?|mime|media type|size|dimensions?|animated|png|jpe?g|webp|gif|格式");
+const TOO_MANY = terms(
+  "too many|number of (?:\\w+ )?images|[1-9]\\d* image ?s|(?:most|only|than) [1-9]\\d* image|images? (?:count|per)|数量",
+);
+const TOO_LARGE = terms("exceed\\w*|too (?:large|big)|larger|max\\w*|dimensions?|resolution|超|过大");
 
 function limitsNamed({ text, words }: Evidence["complaint"]): ImageLimits {
   const maxBytes = byteLimitIn(text);
@@ -123,7 +127,8 @@ export function* findImageFixes(evidence: Evidence): Iterable<Candidate> {
   const lastAnswered = history.findLastIndex((message) => isReply(message) && isOwn(message));
   const unanswered = images.filter(({ messageIndex }) => messageIndex > lastAnswered);
 
-  if (NO_VISION.test(words) && !ABOUT_ONE_IMAGE.test(words) && !/[1-9]\d* images?\b/.test(words)) {
+  if (NO_VISION.test(words) && !ABOUT_ONE_IMAGE.test(words) && !TOO_MANY.test(words)) {
+    yield* visibleImageFaults(evidence);
     if (unanswered.length < images.length) yield omit("all", images);
     else yield { step: "all", change: { type: "limit-images", max: 0 }, modelFields: { input: ["text"] } };
     return;

@@ -1,5 +1,5 @@
 // The kind `parameter`.
-import type { Candidate, Evidence } from "./fix.ts";
+import { type Candidate, type Evidence, type ModelFields, mergeModelFields } from "./fix.ts";
 import { editAt, fieldsIn, isTree, type Payload } from "./payload.ts";
 import { isGuarded, TUNING, toWords } from "./vocabulary.ts";
 
@@ -8,7 +8,10 @@ type Path = string[];
 /** The conversation and the tools. Keys inside them belong to the user's data, apart from `MARKERS`. */
 const CONTENT_KEYS = ["messages", "input", "contents", "system", "tools", "toolConfig"];
 const MARKERS = [
-  ...["system.*", "messages.*", "messages.*.content.*", "tools.*"].map((holder) => `${holder}.cache_control`),
+  ...["system.*", "messages.*", "messages.*.content.*", "tools.*"].flatMap((holder) => [
+    `${holder}.cache_control`,
+    `${holder}.cache_control.ttl`,
+  ]),
   ...["tools.*.strict", "tools.*.function.strict", "tools.*.eager_input_streaming"],
 ].map((path) => path.split("."));
 /** Objects in which Google's and Bedrock's adapters group their parameters. */
@@ -16,10 +19,10 @@ const GROUPS = ["config", "inferenceConfig", "additionalModelRequestFields", "ge
 const OTHER_NAME: Record<string, string> = { max_tokens: "max_completion_tokens", max_completion_tokens: "max_tokens" };
 
 /** The fields of models.json with which pi stops sending a parameter. The first that matches its path applies. */
-const MODEL_FIELDS: [path: RegExp, fields: object][] = [
+const MODEL_FIELDS: [path: RegExp, fields: ModelFields][] = [
   [/^reasoning_effort$/, { compat: { supportsReasoningEffort: false } }],
   [/^stream_options/, { compat: { supportsUsageInStreaming: false } }],
-  [/^prompt_cache_retention$/, { compat: { supportsLongCacheRetention: false } }],
+  [/^prompt_cache_retention$|\.ttl$/, { compat: { supportsLongCacheRetention: false } }],
   [/^prompt_cache_key$/, { compat: { promptCacheKeyMode: "disabled" } }],
   [/^prompt_cache_options/, { compat: { supportsExplicitPromptCacheMode: false } }],
   [/^max_output_tokens$/, { compat: { supportsMaxOutputTokens: false } }],
@@ -27,7 +30,7 @@ const MODEL_FIELDS: [path: RegExp, fields: object][] = [
   [/^tools.*eager_input_streaming$/, { compat: { supportsEagerToolInputStreaming: false } }],
   [/^tools.*strict$/, { compat: { supportsStrictMode: false } }],
   [/^tools.*cache_control$/, { compat: { supportsCacheControlOnTools: false } }],
-  [/reasoning|thinking|^include$|effort/, { reasoning: false }],
+  [/^(?:config\.)?(?:reasoning|thinking|thinkingconfig|enable_thinking)$/, { reasoning: false }],
 ];
 
 export const omitParameters = (payload: Payload, paths: Path[]): Payload =>
@@ -67,15 +70,15 @@ function mayBeOmitted(payload: Payload, path: Path): boolean {
 /** Whether the words hold the end of a path: `reasoning.effort` is named by "reasoningEffort" and by "effort". */
 function isNamed(path: Path, words: string): boolean {
   const ends = [path.slice(-2), path.slice(-1)].map((steps) => toWords(steps.join(" ")));
-  return ends.some((end) => TUNING.test(end) && ` ${words} `.includes(` ${end} `));
+  // Anthropic's errors write a block's type into its path.
+  const said = ` ${words.replaceAll("ephemeral ", "")} `;
+  return ends.some((end) => TUNING.test(end) && said.includes(` ${end} `));
 }
 
 function omit(paths: Path[]): Candidate[] {
   const names = paths.map((path) => path.join("."));
   const fields = names.map((name) => MODEL_FIELDS.find(([path]) => path.test(name.toLowerCase()))?.[1]);
-  const compat = Object.assign({}, ...fields.map((field) => field && "compat" in field && field.compat));
-  const merged = Object.assign({}, ...fields, Object.keys(compat).length > 0 && { compat });
-  const modelFields = fields.every(Boolean) ? merged : undefined;
+  const modelFields = fields.every((field) => field !== undefined) ? mergeModelFields(fields) : undefined;
   return paths.length > 0 ? [{ step: names.join(), change: { type: "omit-parameters", paths }, modelFields }] : [];
 }
 
@@ -89,13 +92,15 @@ export function* findParameterFixes({ complaint: { words }, payload }: Evidence)
     yield { step: "role", change: { type: "system-role" }, modelFields: { compat: { supportsDeveloperRole: false } } };
   }
   const omissible = pathsIn(payload).filter((path) => mayBeOmitted(payload, path));
-  const markers = MARKERS.filter((path) => valuesAt(payload, path).length > 0);
+  const markers = MARKERS.filter(
+    (path) => valuesAt(payload, path).length > 0 && (path[0] === "tools" || !/\btools \d/.test(words)),
+  );
   const named = [...omissible, ...markers].filter((path) => isNamed(path, words));
 
   for (const [from = ""] of named) {
     const to = OTHER_NAME[from];
     if (!to) continue;
-    // An output limit bounds what a reply costs, so it is sent under its other name and is never left out.
+    // An output limit bounds what a reply costs, so where it has another name, it is sent under that.
     const modelFields = { compat: { maxTokensField: to } };
     return yield { step: "limit's name", change: { type: "rename-parameter", from, to }, modelFields };
   }

@@ -32,6 +32,8 @@ async function fix({ fixer, rules, resend }: FixCommandContext, ctx: ExtensionCo
   if (!readComplaint(failure.error, failure.classification)) {
     return "The last error is not one that a change to the request may fix. /retries resume sends the call again as it is.";
   }
+  // What one model refused says nothing about another.
+  if (failure.error.provider !== ctx.model?.provider || failure.error.model !== ctx.model.id) return resend(undefined);
   const offer = fixer.offer(failure, ctx);
   // Some faults show only in the body, and that of an earlier process is gone. Sending the call again brings it back.
   if (offer || !fixer.knowsPayload) return resend(offer);

@@ -1,24 +1,25 @@
 import { formatCount } from "../../core/common/figures.ts";
 import { formatLocalTime, oneLine, plural } from "../../core/common/text.ts";
-import type { Change, FixOffer, Place } from "../../core/fixes/fix.ts";
+import { type Change, type FixOffer, mergeModelFields, type Place } from "../../core/fixes/fix.ts";
 import type { FixKind } from "../../core/fixes/kinds.ts";
 
 const REFUSED: Record<FixKind, string> = {
   image: "an image",
   "payload-size": "the request's size",
-  thinking: "the stored reasoning",
-  "tool-pairing": "the pairing of tool calls and results",
+  thinking: "stored reasoning",
+  "tool-pairing": "a tool result that does not match its call",
   "tool-arguments": "a stored tool call",
-  "empty-content": "an empty message",
+  "empty-content": "empty content",
   text: "a character that is not valid text",
   "max-tokens": "the output limit",
   parameter: "a parameter",
 };
 
 const distinct = (texts: string[]): string[] => [...new Set(texts)];
+const causesOf = (fixes: FixOffer[]): string => distinct(fixes.map(({ kind }) => REFUSED[kind])).join(" and ");
 const parameterName = (path: string[]): string => (path.includes("*") ? path.slice(-1) : path).join(".");
 
-/** Completes "pi-retrace now …" and "/retries fix …". */
+/** Completes "the session now …" and "/retries fix …". */
 function describeChange(change: Change): string {
   switch (change.type) {
     case "mend-images":
@@ -76,43 +77,45 @@ function describePlace({ messages, role, toolName, atMs }: Place): string {
 const describeFix = ({ change, place }: FixOffer): string =>
   describeChange(change) + (place ? ` (in ${describePlace(place)})` : "");
 
-/** Later fixes win, as they do in the request. */
-function modelsJsonLines(fixes: FixOffer[]): string[] {
-  const all = fixes.flatMap(({ modelFields }) => modelFields ?? []);
+function lastingRemedy(fixes: FixOffer[]): string[] {
   const [{ model = "", payloadModel = "" } = {}] = fixes;
   const [provider = "", id = ""] = model.split(/\/(.*)/s);
   // A virtual model has no entry of its own in models.json.
-  if (all.length === 0 || (payloadModel && payloadModel !== id)) return [];
-  const compat = Object.assign({}, ...all.map((fields) => "compat" in fields && fields.compat));
-  const fields = Object.assign({}, ...all, Object.keys(compat).length > 0 && { compat });
-  const lines = JSON.stringify({ providers: { [provider]: { modelOverrides: { [id]: fields } } } });
-  return ["To settle it for every session, merge this into models.json:", `  ${oneLine(lines)}`];
+  if (payloadModel && payloadModel !== id) return [];
+  const fields = fixes.flatMap(({ modelFields }) => modelFields ?? []);
+  const json = JSON.stringify({ providers: { [provider]: { modelOverrides: { [id]: mergeModelFields(fields) } } } });
+  const lines =
+    fields.length > 0 ? ["To end this for every session, merge into models.json:", `  ${oneLine(json)}`] : [];
+  const hasNoField = fixes.some(({ kind, modelFields }) => kind === "parameter" && !modelFields);
+  const elsewhere =
+    "To end this for every session, check the model's samplingParams and thinkingLevelMap in models.json.";
+  return hasNoField ? [...lines, elsewhere] : lines;
 }
 
 /** After the good reply that followed one or more fixes. */
 export function fixedNotice(fixes: FixOffer[]): string {
-  const refused = distinct(fixes.map(({ kind }) => REFUSED[kind])).join(" and ");
   return [
-    `${oneLine(fixes[0]?.model ?? "")} refused ${refused}, and answered once that was fixed.`,
-    `For this model, the session now ${fixes.map(describeFix).join("; ")}.`,
+    `Fixed a request that ${oneLine(fixes[0]?.model ?? "")} refused${fixes.some(({ guessed }) => guessed) ? ", probably" : ""} because of ${causesOf(fixes)}.`,
+    `For this model, the session now ${distinct(fixes.map(describeFix)).join("; ")}.`,
     "Nothing was deleted: /retries fix undo takes this back.",
-    ...modelsJsonLines(fixes),
+    ...lastingRemedy(fixes),
   ].join("\n");
 }
 
 /** In place of the usual advice, when a task has ended on an error that could have been fixed. */
 export function offerNotice(offer: FixOffer): string {
-  const { kind, change, place } = offer;
+  const { kind, change, place, guessed } = offer;
+  const cause = `${REFUSED[kind]}${place ? `, in ${describePlace(place)}` : ""}`;
   return [
-    `The provider refuses ${REFUSED[kind]}${place ? `, in ${describePlace(place)}` : ""}, so every later request will fail too.`,
+    guessed ? `The cause may be ${cause}.` : `The cause is ${cause}. Every later request will be refused too.`,
     `/retries fix ${describeChange(change)}, and tries again. With fixRequests on, that happens by itself.`,
-    ...modelsJsonLines([offer]),
+    ...lastingRemedy([offer]),
   ].join("\n");
 }
 
 export function undoneNotice(fixes: FixOffer[]): string {
   return [
-    `Undid ${plural(fixes.length, "fix", "fixes")}. The session no longer ${fixes.map(describeFix).join("; ")}.`,
-    "The provider may refuse the next request again.",
+    `Undid ${plural(fixes.length, "fix", "fixes")}, for ${causesOf(fixes)}.`,
+    "The next request is sent as it was before, and may be refused again.",
   ].join("\n");
 }
