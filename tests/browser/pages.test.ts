@@ -1,10 +1,11 @@
+import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { formatCount, formatDuration, formatRate } from "../../core/common/figures.ts";
 import { settled } from "../support/browser.ts";
 import { diagnose, history } from "../support/history.ts";
-import { machine } from "../support/machine.ts";
+import { machine, rule } from "../support/machine.ts";
 import { asProtobuf, post } from "../support/otlp.ts";
-import { CLI, PI, startCollector } from "../support/process.ts";
+import { CLI, PI, startCollector, write } from "../support/process.ts";
 import { ERRORS, recordsOf, session } from "../support/scripted-session.ts";
 import {
   after,
@@ -134,9 +135,9 @@ test("an error's page drafts a rule that the CLI accepts", async () => {
   expect(await textsOf(card(page, "What was decided").locator("tbody tr"))).toEqual([
     `Retry planned pi classes this error as not retryable; rule ${ERRORS.eof.rule_id} says retryable 1`,
   ]);
-  const rule = await page.locator(".snippet pre").innerText();
-  expect((await m.cli(["rules", "add", "-"], { input: rule })).code).toBe(0);
-  expect((await m.json(["explain", "unexpected EOF"])).rule_id).toBe(JSON.parse(rule).id);
+  const draft = await page.locator(".snippet pre").innerText();
+  expect((await m.cli(["rules", "add", "-"], { input: draft })).code).toBe(0);
+  expect((await m.json(["explain", "unexpected EOF"])).rule_id).toBe(JSON.parse(draft).id);
 });
 
 test("the rules page has the CLI's rules, suggestions and budget", async () => {
@@ -148,6 +149,27 @@ test("the rules page has the CLI's rules, suggestions and budget", async () => {
   expect(await textsOf(column(page, "Hits"))).toEqual(rules.rows.map((row) => formatCount(row.hits)));
   expect(await textsOf(column(page, "Chance"))).toEqual(budget.rows.map((row) => formatRate(row.success_rate)));
   expect(await textsOf(page.locator(".suggestion > p"))).toEqual([suggestions[0].evidence]);
+});
+
+test("the command for a suggestion that changes the user's own rule works as it is printed", async () => {
+  const blocked = diagnose("429: Shard is rebalancing, see billing");
+  const stories = [1, 2, 3].map((hours) =>
+    session(NOW - hours * HOUR)
+      .fail(blocked, "blocked_by_pi")
+      .end()
+      .reply()
+      .end(),
+  );
+  const m = await serving(recordsOf(...stories));
+  m.setRules(rule("mine", "retryable", "Shard is rebalancing"));
+  const page = await open(`${m.url}/#/rules`);
+  await page.getByText("The rule", { exact: true }).click();
+  write(join(m.folder, "rule.json"), await page.locator(".snippet pre").innerText());
+  const command = await page.locator("code", { hasText: "rules add" }).innerText();
+  expect(await m.cli(command.split(" ").slice(1))).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("Added mine"),
+  });
 });
 
 test("markup from a sender shows as text on every page, and fits a phone", async () => {

@@ -21,6 +21,7 @@ import {
   paramsOf,
   sharedDashboard,
   showing,
+  shownFor,
   textsOf,
 } from "./steps.ts";
 
@@ -57,6 +58,22 @@ function struckBy(error, atMs, labels) {
   });
 }
 
+/** The user types "continue" every few seconds through an outage of four minutes. */
+function resumedAgainAndAgain() {
+  const story = session(NOW - 3 * HOUR, { project: "impatient" });
+  for (let prompts = 0; prompts < 12; prompts++) {
+    for (const waitMs of [2000, 4000, 8000]) story.fail(ERRORS.overloaded, "native").wait(waitMs);
+    story.fail(ERRORS.overloaded, "exhausted").end().wait(2000);
+  }
+  return story.reply().end();
+}
+
+/** It begins before the range that the test opens, and fails in it. */
+const longTask = session(NOW - 5 * HOUR, { project: "long" })
+  .reply()
+  .wait(2 * HOUR);
+for (const next of ["native", "native", "native", "exhausted"]) longTask.fail(ERRORS.overloaded, next).wait(2000);
+
 const show = sharedDashboard(() =>
   recordsOf(
     // The collector judges by its own clock whether an incident is over.
@@ -67,6 +84,9 @@ const show = sharedDashboard(() =>
         .end(),
     ),
     ...Object.values(STORIES),
+    resumedAgainAndAgain(),
+    longTask.end().wait(MINUTE).reply().end(),
+    session(NOW - HOUR, { project: "long" }).failToStart(ERRORS.badKey),
     // Fewer tasks are lost this week so far than in all of the last, but a larger share.
     ...steadyWork(MONDAY - 7 * DAY, MONDAY, 6),
     ...steadyWork(MONDAY, NOW, 4),
@@ -161,4 +181,15 @@ test("an imported incident claims no number of machines", async () => {
   expect(await textsOf(column(page, "Machines"))).toEqual(["–"]);
   await follow(page, page.locator("td.name > a"));
   expect(await textsOf(figure(page, "Tasks hit"))).toEqual(["Tasks hit 5"]);
+});
+
+test("the best change speaks of the same lost tasks as the figure beside it", async () => {
+  const page = await show("?project=long&since=4h");
+  expect(await shownFor(page, "Lost tasks").innerText()).toBe("2");
+  expect(await card(page, "Best change").innerText()).toContain("1 of 2 failed tasks");
+});
+
+test("a change that needs fewer requests says that it saves them", async () => {
+  const page = await show("?project=impatient");
+  expect(await figure(page, "Requests saved").locator(".value").innerText()).toMatch(/^[1-9]\d*$/);
 });

@@ -125,7 +125,7 @@ test("a large count that is a link looks like any other link", async () => {
   );
 });
 
-test.skip("every error group has a title of its own, in the provider's words and without escapes", async () => {
+test("every error group has a title of its own, in the provider's words and without escapes", async () => {
   const page = await show("errors?project=titles");
   const titles = await textsOf(page.locator("td.name > a"));
   expect(new Set(titles).size).toBe(5);

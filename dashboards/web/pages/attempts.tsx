@@ -8,7 +8,7 @@ import { linkToError, linkToTask } from "../routing/route.ts";
 import { moment } from "../text/dates.ts";
 import { errorName } from "../text/errors.ts";
 import { dotted, duration, UNKNOWN } from "../text/format.ts";
-import { decided } from "../text/words.ts";
+import { decided, fixName, waitName } from "../text/words.ts";
 
 const MENUS: Menu[] = [
   ["result", "Result", anyOf("error", "ok", "cancelled", "resent")],
@@ -26,6 +26,16 @@ function ErrorOf({ attempt }: { attempt: Attempt }): VNode {
   );
 }
 
+function TriggerOf({ attempt: { trigger, fix, wait_reason } }: { attempt: Attempt }): VNode {
+  const detail = fix ? `Fixed ${fixName(fix)}` : wait_reason && waitName(wait_reason);
+  return (
+    <>
+      <TriggerBadge of={trigger} />
+      {detail && <span class="second-line">{detail}</span>}
+    </>
+  );
+}
+
 const COLUMNS: Column<Attempt>[] = [
   {
     heading: "Attempt",
@@ -37,7 +47,7 @@ const COLUMNS: Column<Attempt>[] = [
   },
   { heading: "Result", isText: true, cell: (attempt) => <Badge of={attempt.outcome} /> },
   { heading: "Error", isText: true, cell: (attempt) => <ErrorOf attempt={attempt} /> },
-  { heading: "Trigger", isText: true, cell: (attempt) => <TriggerBadge of={attempt.trigger} /> },
+  { heading: "Trigger", isText: true, cell: (attempt) => <TriggerOf attempt={attempt} /> },
   { heading: "Try", cell: (attempt) => <Tally value={attempt.attempt_no} /> },
   { heading: "Waited", cell: (attempt) => <Tally value={attempt.wait_ms} format={duration} /> },
   { heading: "Took", cell: (attempt) => duration(attempt.duration_ms) },

@@ -119,6 +119,7 @@ function Totals({ task }: { task: Task }): VNode {
           ["Duration", duration(task.duration_ms)],
           ["Time lost", duration(task.lost_ms)],
           ["Retry cost", money(retryCostOf(task))],
+          ["Recovery spent", task.recovery_cost_usd ? money(task.recovery_cost_usd) : null],
           ["Estimated cost", money(task.estimated_cost_usd)],
           [
             "Total cost",

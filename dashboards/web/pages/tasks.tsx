@@ -19,6 +19,7 @@ const MENUS: Menu[] = [
       ["", "Newest"],
       ["lost", "Most time lost"],
       ["reported", "Most retry cost"],
+      ["recovery", "Most spent by recovery"],
       ["estimated", "Most estimated cost"],
     ],
   ],
@@ -28,7 +29,11 @@ export const TASK_COLUMNS: Column<Task>[] = [
   {
     heading: "Task",
     cell: (task) => (
-      <RowName href={linkToTask(task.task_id)} name={moment(task.started_at, true)}>
+      <RowName
+        href={linkToTask(task.task_id)}
+        name={moment(task.started_at, true)}
+        badge={task.parent_task_id && <Badge of="child" />}
+      >
         {dotted(task.project, task.host, task.model)}
       </RowName>
     ),
@@ -38,6 +43,7 @@ export const TASK_COLUMNS: Column<Task>[] = [
   { heading: "Retries", cell: (task) => <Tally value={task.retries} /> },
   { heading: "Time lost", cell: (task) => <Tally value={task.lost_ms} format={duration} /> },
   { heading: "Retry cost", cell: (task) => <Tally value={retryCostOf(task)} format={money} /> },
+  { heading: "Recovery spent", cell: (task) => <Tally value={task.recovery_cost_usd} format={money} /> },
   { heading: "Estimated cost", cell: (task) => <Tally value={task.estimated_cost_usd} format={money} /> },
 ];
 
@@ -48,7 +54,7 @@ export function Tasks(): VNode {
       menus={MENUS}
       columns={TASK_COLUMNS}
       keyOf={(task) => task.task_id}
-      footnote="A range holds the tasks that began in it or made a request in it. Retry cost is what pi reported for failed attempts and overflow compaction; the estimate is for streams that broke and reported nothing."
+      footnote="A range holds the tasks that began in it or made a request in it. Retry cost is what pi reported for failed attempts and overflow compaction; the estimate is for streams that broke and reported nothing. Recovery spends on fallback models and on its own failed attempts, so the three overlap."
     />
   );
 }

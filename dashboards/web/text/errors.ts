@@ -1,4 +1,5 @@
 // What the pages call an error.
+import { providerMessage } from "../../../core/errors/error-body.ts";
 import type { Attempt, ErrorGroup } from "../data/rows.ts";
 import { dotted } from "./format.ts";
 
@@ -13,15 +14,9 @@ export function errorName(error: Diagnosis): string {
   return dotted(kind, error.http_status, error.error_code) || "unclassified error";
 }
 
-const gistOf = (text: string): string => /"message": ?"((?:[^"\\]|\\.)+)"/.exec(text)?.[1] ?? text;
-
 /** The provider's own words, if its text was stored. */
 export function errorTitle(error: Diagnosis, text: string | null): string {
-  const letters = [
-    ...gistOf(text ?? "")
-      .replace(/\s+/g, " ")
-      .trim(),
-  ];
+  const letters = [...providerMessage(text ?? "")];
   if (letters.length === 0) return errorName(error);
   return letters.length > LONGEST_TITLE ? `${letters.slice(0, LONGEST_TITLE).join("")}…` : letters.join("");
 }

@@ -30,6 +30,30 @@ export const rescuerName = lookUp({
   extension: "another extension",
 });
 
+/** What a fix changed in the request. */
+export const fixName = lookUp({
+  image: "an image",
+  "payload-size": "the request's size",
+  thinking: "stored reasoning",
+  "tool-pairing": "unpaired tool calls",
+  "tool-arguments": "a stored tool call",
+  "empty-content": "empty content",
+  text: "ill-formed text",
+  "max-tokens": "the output limit",
+  parameter: "a parameter",
+});
+
+export const waitName = lookUp({
+  backoff: "Backed off",
+  hint: "Waited as the provider asked",
+  reset: "Waited for the reset",
+  probe: "Waited, then probed the cap",
+  doubt: "Waited, then tested a doubtful stop",
+  shared: "Shared another pi's wait",
+});
+
+export const stageName = lookUp({ setup: "Set-up", compaction: "Compaction", branch_summary: "Branch summary" });
+
 const endedByName = lookUp({
   retry: "pi's retry",
   recovery: "Recovery",

@@ -4,8 +4,8 @@ import type { Attempt, Episode, Failure, TaskDetail } from "../data/rows.ts";
 
 export type Step = { startMs: number; lengthMs: number } & (
   | { kind: "attempt"; attempt: Attempt; callNo: number; previous?: Attempt; repeat?: Attempt }
-  /** `before` is the attempt that the wait led to, if it led to one. */
-  | { kind: "wait"; before?: Attempt }
+  /** `before` is the attempt that the wait led to, and `until` the end of one that is under way. */
+  | { kind: "wait"; before?: Attempt; until?: string | null }
   | { kind: "failure"; failure: Failure }
   | { kind: "episode"; episode: Episode }
   | { kind: "folded"; attempts: number }
@@ -17,15 +17,18 @@ const spanOf = (row: { started_at: string; duration_ms: number | null }): Pick<S
 });
 
 /** A wait that was cancelled, or is still under way, led to no attempt. Only the task knows of it. */
-function lastWait({ task, attempts }: TaskDetail): Step[] {
+function lastWait({ task, attempts, ending }: TaskDetail): Step[] {
+  if (attempts.length < task.attempts) return [];
   const last = attempts.at(-1);
-  if (!last || attempts.length < task.attempts) return [];
-  const startMs = endOf(last);
-  const lengthMs = task.waiting_until
-    ? Date.parse(task.waiting_until) - startMs
+  // A task that joins another's wait has yet to make an attempt.
+  const startMs = last ? endOf(last) : startOf(task);
+  const lengthMs = ending.waiting_until
+    ? Date.parse(ending.waiting_until) - startMs
     : attempts.reduce((left, attempt) => left - (attempt.wait_ms ?? 0), task.wait_ms);
-  return lengthMs > 0 ? [{ kind: "wait", startMs, lengthMs }] : [];
+  return lengthMs > 0 ? [{ kind: "wait", startMs, lengthMs, until: ending.waiting_until }] : [];
 }
+
+const overlap = (a: Step, b: Step): boolean => a.startMs < b.startMs + b.lengthMs && b.startMs < a.startMs + a.lengthMs;
 
 export function stepsOf(detail: TaskDetail): Step[] {
   const { attempts, failures, episodes } = detail;
@@ -44,14 +47,22 @@ export function stepsOf(detail: TaskDetail): Step[] {
       ? [{ kind: "wait", startMs: step.startMs - wait_ms, lengthMs: wait_ms, before: attempt }, step]
       : [step];
   });
+  const ofLastWait = lastWait(detail);
+  const waits = [...ofAttempts, ...ofLastWait].filter(({ kind }) => kind === "wait");
+  // A shared wait is stored as a failure too, and is drawn once.
+  const ofFailures = failures.flatMap((failure): Step[] => {
+    const step: Step = { kind: "failure", ...spanOf(failure), failure };
+    if (failure.stage !== "wait") return [step];
+    return waits.some((wait) => overlap(wait, step)) ? [] : [{ kind: "wait", ...spanOf(failure) }];
+  });
   // The sort is stable, so an episode comes before the attempt that began it.
   return [
     ...episodes.map(
       (episode): Step => ({ kind: "episode", startMs: startOf(episode), lengthMs: episode.blocked_ms, episode }),
     ),
     ...ofAttempts,
-    ...failures.map((failure): Step => ({ kind: "failure", ...spanOf(failure), failure })),
-    ...lastWait(detail),
+    ...ofFailures,
+    ...ofLastWait,
   ].sort((a, b) => a.startMs - b.startMs);
 }
 
@@ -59,7 +70,8 @@ const isUneventful = (step: Step): boolean =>
   step.kind === "attempt" &&
   step.attempt.outcome === "ok" &&
   step.attempt.trigger === "initial" &&
-  !step.attempt.no_answer;
+  !step.attempt.no_answer &&
+  !step.attempt.cut_off_calls;
 
 /** Each run of calls that succeeded at the first try becomes one step. */
 export function foldGoodAttempts(steps: Step[]): Step[] {

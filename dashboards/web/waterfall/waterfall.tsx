@@ -3,11 +3,11 @@ import { startOf } from "../../../core/common/time.ts";
 import { ErrorText } from "../components/error-text.tsx";
 import { Badge } from "../components/figures.tsx";
 import { TriggerBadge } from "../components/triggers.tsx";
-import type { Attempt, Episode, Failure, Task } from "../data/rows.ts";
+import type { Episode, Failure, Task } from "../data/rows.ts";
 import { linkToTask } from "../routing/route.ts";
 import { deadline } from "../text/dates.ts";
 import { dotted, duration, plural } from "../text/format.ts";
-import { endedBy, modelName } from "../text/words.ts";
+import { endedBy, fixName, modelName, stageName, waitName } from "../text/words.ts";
 import { Evidence } from "./evidence.tsx";
 import type { Step } from "./steps.ts";
 
@@ -25,7 +25,8 @@ interface Line {
 }
 
 function attemptLine(task: Task, { attempt, callNo, previous, repeat }: Step & { kind: "attempt" }): Line {
-  const { attempt_no, retry_no, max_retries, trigger, outcome, no_answer } = attempt;
+  const { attempt_no, retry_no, max_retries, trigger, outcome, no_answer, fix, response_model, cut_off_calls } =
+    attempt;
   const isBudgeted = (trigger === "native" || trigger === "marker") && retry_no && max_retries;
   const hasSwitched = previous && modelName(previous) !== modelName(attempt);
   const open = task.failed_attempts <= MOST_OPEN_FAILURES;
@@ -39,6 +40,9 @@ function attemptLine(task: Task, { attempt, callNo, previous, repeat }: Step & {
           {dotted(
             isBudgeted && `${retry_no} of ${max_retries}`,
             hasSwitched && `to ${modelName(attempt)}`,
+            fix && `of ${fixName(fix)}`,
+            response_model && `answered by ${response_model}`,
+            cut_off_calls && `${plural(cut_off_calls, "tool call")} cut off`,
             no_answer && `${no_answer} reply`,
           )}
         </span>
@@ -49,16 +53,16 @@ function attemptLine(task: Task, { attempt, callNo, previous, repeat }: Step & {
   };
 }
 
-function waitLine({ waiting_until, outcome }: Task, before: Attempt | undefined): Line {
-  if (before?.trigger === "recovery") return { label: "Recovery waited", tone: "recovery" };
-  if (before) return { label: "Waited" };
-  if (waiting_until) return { label: `Waiting until ${deadline(waiting_until)}`, tone: "waiting" };
-  return { label: outcome === "cancelled" ? "Waited until it was cancelled" : "Waited" };
+function waitLine({ outcome }: Task, { before, until }: Step & { kind: "wait" }): Line {
+  if (until) return { label: `Waiting until ${deadline(until)}`, tone: "waiting" };
+  if (!before) return { label: outcome === "cancelled" ? "Waited until it was cancelled" : "Waited" };
+  const tone = before.trigger === "recovery" || before.wait_reason === "shared" ? "recovery" : undefined;
+  return { label: before.wait_reason ? waitName(before.wait_reason) : tone ? "Recovery waited" : "Waited", tone };
 }
 
 function failureLine({ stage, name, failure_kind, error_text }: Failure): Line {
   return {
-    label: stage === "tool" ? `Tool ${name}` : stage === "setup" ? "Set-up" : "Compaction",
+    label: stage === "tool" ? `Tool ${name}` : stageName(stage),
     outcome: failure_kind === "cancelled" ? "cancelled" : "error",
     below: error_text && (
       <details class="evidence">
@@ -77,7 +81,8 @@ function episodeLine(task: Task, episode: Episode): Line {
     below: (
       <p class="muted">
         {dotted(
-          plural(failed_attempts, "failed attempt") + (tasks > 1 ? `, over ${plural(tasks, "task")}` : ""),
+          failed_attempts && plural(failed_attempts, "failed attempt"),
+          tasks > 1 && `over ${plural(tasks, "task")}`,
           manual_resumes && plural(manual_resumes, "manual resume"),
           idle_ms && `${duration(idle_ms)} idle`,
           ended_by ? `ended by ${endedBy(ended_by).toLowerCase()}` : "still open",
@@ -98,7 +103,7 @@ function lineOf(task: Task, step: Step): Line {
     case "attempt":
       return attemptLine(task, step);
     case "wait":
-      return waitLine(task, step.before);
+      return waitLine(task, step);
     case "failure":
       return failureLine(step.failure);
     case "episode":
