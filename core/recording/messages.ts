@@ -7,6 +7,7 @@ export interface Reply {
   model: string;
   content: readonly unknown[];
   stopReason: string;
+  rawStopReason?: string;
   errorMessage?: string;
   diagnostics?: readonly unknown[];
   usage?: {
@@ -52,10 +53,3 @@ export function textsOf(content: unknown): string[] {
   const blocks: Block[] = Array.isArray(content) ? content : [{ text: content }];
   return blocks.flatMap((block) => (typeof block?.text === "string" ? [block.text] : []));
 }
-
-/** An error is searched for the prompt and for this many of the latest tool results. */
-export const REMEMBERED_TOOL_RESULTS = 8;
-
-/** What a provider might quote back in an error, given the contents of those messages. */
-export const quotableTexts = (contents: readonly unknown[]): string[] =>
-  contents.flatMap(textsOf).map((text) => text.trim());

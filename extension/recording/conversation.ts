@@ -1,5 +1,4 @@
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { pathsIn } from "../../core/config/paths.ts";
 import { sharedTexts } from "../../core/errors/masking/shared-text.ts";
 import { Transcript } from "../../core/errors/masking/transcript.ts";
 import { redact } from "../../core/errors/redact.ts";
@@ -24,7 +23,7 @@ export class Conversation {
   readonly #credentials: Credentials;
 
   /** `earlier` is what a resumed session holds already. */
-  constructor(earlier: readonly SessionEntry[], agentFolder = pathsIn().agent) {
+  constructor(earlier: readonly SessionEntry[], agentFolder: string) {
     this.#credentials = new Credentials(agentFolder);
     for (const entry of earlier) {
       if (entry.type === "message") this.noteMessage(entry.message);
@@ -53,13 +52,13 @@ export class Conversation {
     this.#transcript.add({ summary });
   }
 
-  privateTexts(): PrivateData {
+  privateData(): PrivateData {
     return { secrets: this.#credentials.secrets(), request: this.#transcript.texts() };
   }
 
   /** A provider's text, or a text of ours that quotes it, as it may be shown. */
   redact(text: string): string {
-    const { secrets, request } = this.privateTexts();
+    const { secrets, request } = this.privateData();
     // A rule's evidence quotes the error as the rule read it, with identifiers spelt as words.
     return redact(text, [...secrets, ...secrets.map(spelledOut), ...sharedTexts(text, request)]);
   }

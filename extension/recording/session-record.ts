@@ -30,7 +30,7 @@ export class SessionRecord {
   constructor(around: Surroundings, ctx: ExtensionContext) {
     const earlier = ctx.sessionManager.getEntries();
     this.#around = around;
-    this.conversation = new Conversation(earlier);
+    this.conversation = new Conversation(earlier, around.host.agentFolder);
     this.#otherCosts = new OtherCosts(earlier);
   }
 
@@ -56,8 +56,8 @@ export class SessionRecord {
     return this.task;
   }
 
-  noteCompaction({ id, usage }: CompactionEntry, ctx: ExtensionContext): void {
-    this.conversation.noteCompaction();
+  noteCompaction({ id, usage, summary }: CompactionEntry, ctx: ExtensionContext): void {
+    this.conversation.noteCompaction(summary);
     if (this.task?.endCompaction(reportedCost(usage))) this.#otherCosts.leaveOut(id);
     this.recordLateCosts(ctx);
   }
@@ -90,6 +90,7 @@ export class SessionRecord {
   }
 
   close(ctx: ExtensionContext): void {
+    this.conversation.close();
     this.#recordDoomedPrompt();
     this.recordLateCosts(ctx);
   }

@@ -6,7 +6,7 @@ import type { Entry } from "../../core/recording/records.ts";
 /** What recording needs of the session that it records. */
 export interface Surroundings {
   readonly clock: Clock;
-  readonly host: { version: string };
+  readonly host: { version: string; agentFolder: string };
   /** The rules and settings as last read. */
   config(): Config;
   /** Reads the files again if they have changed. That costs a look at the disk, so it is done only for an error. */

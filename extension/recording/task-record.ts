@@ -92,8 +92,9 @@ export class TaskRecord {
       return undefined;
     }
     if (!failed || cancelled) return { message, request, cancelled };
-    const { provider, model, diagnostics } = message;
-    const seen = { text: providerText(message), provider, model, diagnostics, hadOutput, ...answerTo(request) };
+    const { provider, model, diagnostics, rawStopReason } = message;
+    const text = providerText(message);
+    const seen = { text, provider, model, diagnostics, rawStopReason, hadOutput, ...answerTo(request) };
     return { message, request, cancelled, failure: this.#read(seen) };
   }
 
@@ -182,7 +183,7 @@ export class TaskRecord {
   }
 
   #diagnose({ error, classification }: ErrorReading): Partial<Diagnosis> {
-    return diagnose(error, classification, this.#conversation.privateTexts());
+    return diagnose(error, classification, this.#conversation.privateData());
   }
 
   /** pi shows the status and headers of a request that it resends, and nothing of its body. */

@@ -14,7 +14,7 @@ export interface Header {
 
 type Body =
   | { type: "header"; header: Header }
-  | { type: "user"; sentAtMs: number; content: unknown }
+  | { type: "user"; sentAtMs: number }
   | { type: "reply"; reply: Reply }
   | { type: "tool result"; toolCallId: string; name: string; failed: boolean; content: unknown }
   | { type: "omission"; targetId: unknown }
@@ -28,6 +28,8 @@ export type SessionEntry = Body & {
   atMs: number;
   /** What pi counts for it, unless it is a reply. */
   costUsd: number | null;
+  /** The message as the file has it, or the whole entry if it is no message. */
+  source: object;
 };
 
 export type EntryOf<Type> = Extract<SessionEntry, { type: Type }>;
@@ -47,6 +49,7 @@ function replyBody(message: Json, sentAtMs: number, remark: Remark): Body | stri
     model: textOf(message.model) ?? "",
     content: Array.isArray(content) ? content : [],
     stopReason: wordOf(stopReason, STOP_REASONS),
+    rawStopReason: textOf(message.rawStopReason) ?? undefined,
     errorMessage: textOf(message.errorMessage) ?? "",
     diagnostics: Array.isArray(diagnostics) ? diagnostics : undefined,
     usage: usageIn(message.usage, remark),
@@ -59,7 +62,7 @@ function messageBody(message: Json, sentAtMs: number, remark: Remark): Body | st
   if (typeof role !== "string") return "a message with no role";
   switch (wordOf(role, ROLES)) {
     case "user":
-      return { type: "user", sentAtMs, content };
+      return { type: "user", sentAtMs };
     case "assistant":
       return replyBody(message, sentAtMs, remark);
     case "toolResult": {
@@ -101,6 +104,7 @@ function entryOf(body: Body, json: Json, atMs: number, costUsd: number | null): 
   entry.parentId = json.parentId;
   entry.atMs = atMs;
   entry.costUsd = costUsd;
+  entry.source = isObject(json.message) ? json.message : json;
   return entry;
 }
 

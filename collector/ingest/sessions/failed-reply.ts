@@ -1,13 +1,12 @@
 // What a session file says of one error. Nothing here applies the retry policy: the file shows what was done.
-import { pathsIn } from "../../../core/config/paths.ts";
 import { hasMarker, RECOVERY_MARKER, RETRY_MARKER, STOP_MARKER } from "../../../core/errors/markers.ts";
-import { savedSecrets } from "../../../core/errors/masking/credentials.ts";
 import { readError } from "../../../core/errors/provider-error.ts";
 import type { Decision } from "../../../core/policy/decide.ts";
 import { diagnose } from "../../../core/recording/diagnosis.ts";
 import type { ErrorNote } from "../../../core/recording/error-note.ts";
 import { outputLength, providerText, type Reply } from "../../../core/recording/messages.ts";
 import type { Diagnosis } from "../../../core/recording/records.ts";
+import type { PrivateData } from "../../../core/recording/stored-text.ts";
 import type { Observation } from "../../../core/recording/task-events.ts";
 import { shippedRules } from "../../../core/rules/builtin/index.ts";
 import { classify } from "../../../core/rules/classify.ts";
@@ -16,14 +15,20 @@ import { classify } from "../../../core/rules/classify.ts";
 const RULES = shippedRules();
 
 /** A note stands in for the response, which a file does not hold. */
-export function diagnoseReply(reply: Reply, atMs: number, note: ErrorNote, conversation: string[]): Partial<Diagnosis> {
-  const { provider, model, diagnostics } = reply;
+export function diagnoseReply(
+  reply: Reply,
+  atMs: number,
+  note: ErrorNote,
+  privateData: PrivateData,
+): Partial<Diagnosis> {
+  const { provider, model, diagnostics, rawStopReason } = reply;
   const { http_status: status, retry_after_ms: hintMs } = note;
   const headers: Record<string, string> = hintMs == null ? {} : { "retry-after-ms": String(hintMs) };
   const response = status ? { status, headers } : undefined;
   const hadOutput = outputLength(reply) > 0;
-  const error = readError({ text: providerText(reply), atMs, provider, model, diagnostics, hadOutput, response });
-  return diagnose(error, classify(error, RULES), { secrets: savedSecrets(pathsIn().agent), request: conversation });
+  const text = providerText(reply);
+  const error = readError({ text, atMs, provider, model, diagnostics, rawStopReason, hadOutput, response });
+  return diagnose(error, classify(error, RULES), privateData);
 }
 
 /** The signs in the file of what followed an error. */

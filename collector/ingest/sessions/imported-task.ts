@@ -3,12 +3,14 @@ import { attemptKey } from "../../../core/recording/identity.ts";
 import { noAnswerIn, outputLength, type Reply, textsOf } from "../../../core/recording/messages.ts";
 import { cacheAfter, cacheMissCost } from "../../../core/recording/prompt-cache.ts";
 import type { Entry, Task } from "../../../core/recording/records.ts";
+import type { PrivateData } from "../../../core/recording/stored-text.ts";
 import type { Observation, TaskStart } from "../../../core/recording/task-events.ts";
 import { type TaskProgress, TaskRecorder } from "../../../core/recording/task-recorder.ts";
 import { plus } from "../../../core/recording/totals.ts";
 import type { EntryOf, SessionEntry } from "./entries.ts";
 import { diagnoseReply, handlingOf } from "./failed-reply.ts";
-import { type Quotable, quotablesIn, type Session } from "./session.ts";
+import type { Session } from "./session.ts";
+import type { SessionTexts } from "./session-texts.ts";
 import { type Aftermath, aftermathOf, isRetryDue, startsNextTask, type TaskPosition } from "./task-bounds.ts";
 import { importedStart, precedenceOf } from "./task-identity.ts";
 
@@ -18,7 +20,7 @@ const TOOL_ABORTED = /(?:Command|Operation) aborted\s*$/;
 export interface Surroundings {
   session: Session;
   emit(entry: Entry): void;
-  textsOf(messages: readonly Quotable[]): string[];
+  texts: SessionTexts;
 }
 
 interface State extends TaskPosition {
@@ -39,7 +41,7 @@ export class ImportedTask {
   readonly #state: State;
   #recorder?: TaskRecorder;
   /** The last reply, if it failed. It waits here until the entries after it show what was done about it. */
-  #failed?: { reply: Reply; seen: Observation; quotables: readonly Quotable[] };
+  #failed?: { reply: Reply; seen: Observation; privateData: PrivateData };
 
   constructor(around: Surroundings, checkpoint?: Checkpoint) {
     const { state, progress } = checkpoint ? structuredClone(checkpoint) : {};
@@ -131,7 +133,7 @@ export class ImportedTask {
     };
     session.cache = cacheAfter(session.cache, reply);
     state.since = aftermathOf(id, atMs, stopReason);
-    this.#failed = outcome === "error" ? { reply, seen, quotables: quotablesIn(session) } : undefined;
+    this.#failed = outcome === "error" ? { reply, seen, privateData: this.#around.texts.soFar() } : undefined;
     if (!this.#failed) recorder.addAttempt(seen);
     if (outcome === "cancelled") this.#cancel(atMs, []);
   }
@@ -181,8 +183,8 @@ export class ImportedTask {
     const repeated = anotherReply && (isRetryDue(since) || !since.input);
     let compacted = repeated && compaction !== undefined && !note.dueRetry && (failed !== undefined || omitted);
     if (failed) {
-      const { reply, seen, quotables } = failed;
-      const diagnosis = diagnoseReply(reply, replyAtMs, note, this.#around.textsOf(quotables));
+      const { reply, seen, privateData } = failed;
+      const diagnosis = diagnoseReply(reply, replyAtMs, note, privateData);
       compacted ||= !repeated && omitted && !note.dueRetry && diagnosis.verdict === "overflow";
       const retriedBefore =
         recorder?.dueRetry !== undefined && recorder.lastAttempt?.fingerprint === diagnosis.fingerprint;

@@ -1,12 +1,12 @@
 import { readLines } from "../../../core/common/files.ts";
 import { digest } from "../../../core/common/hash.ts";
-import { quotableTexts } from "../../../core/recording/messages.ts";
 import type { Bookmark } from "../../store/bookmarks.ts";
 import type { Intake } from "../intake.ts";
 import { parseEntry } from "./entries.ts";
 import { READER_VERSION, type SessionFile } from "./find-sessions.ts";
 import { type Checkpoint, ImportedTask, type Surroundings } from "./imported-task.ts";
-import { newSession, type Quotable, remember, type Session, withoutContents } from "./session.ts";
+import { newSession, remember, type Session } from "./session.ts";
+import { SessionTexts } from "./session-texts.ts";
 import type { Remark } from "./values.ts";
 
 /** A checkpoint makes a bookmark several times larger, so a short task is read again from its start instead. */
@@ -43,15 +43,6 @@ function usableBookmark(path: string, intake: Intake): SessionBookmark | undefin
   return digestOf(lineAt(path, known.resume.offset)) === known.resume.lineDigest ? known : undefined;
 }
 
-/** A message that was passed in an earlier run is fetched from the file, now that an error might quote it. */
-function contentOf(message: Quotable, path: string): unknown {
-  if (!("content" in message)) {
-    const entry = parseEntry(lineAt(path, message.offset) ?? "", () => {});
-    message.content = typeof entry !== "string" && "content" in entry ? entry.content : undefined;
-  }
-  return message.content;
-}
-
 /** Streams one session file into the intake, from where it was left. */
 export async function readSession({ path, stamp }: SessionFile, intake: Intake): Promise<void> {
   const known = usableBookmark(path, intake);
@@ -68,7 +59,7 @@ export async function readSession({ path, stamp }: SessionFile, intake: Intake):
   const around: Surroundings = {
     session,
     emit: (entry) => intake.add(entry),
-    textsOf: (messages) => quotableTexts(messages.map((message) => contentOf(message, path))),
+    texts: new SessionTexts(path, offset),
   };
   let task = new ImportedTask(around, resume.checkpoint);
   let previousId: unknown;
@@ -98,7 +89,8 @@ export async function readSession({ path, stamp }: SessionFile, intake: Intake):
       resume = { ...resume, offset: start, line: line - 1, skippedLines, session: { ...session }, checkpoint };
       resumeLine = text;
     }
-    remember(session, entry, start);
+    remember(session, entry);
+    around.texts.add(entry.source);
     task.add(entry);
     // A task that reaches the store whole spares it an `unfinished` row in between.
     if (startsTask ? intake.full : intake.overflowing) await intake.handOver();
@@ -106,7 +98,7 @@ export async function readSession({ path, stamp }: SessionFile, intake: Intake):
   task.close(false);
 
   const lineDigest = resumeLine === undefined ? resume.lineDigest : digestOf(resumeLine);
-  resume = { ...resume, lineDigest, session: withoutContents(resume.session) };
+  resume = { ...resume, lineDigest };
   const bookmark: SessionBookmark = { offset, line, skippedLines, stamp, readerVersion: READER_VERSION, resume };
   intake.moveBookmark(path, bookmark);
   if (intake.full) await intake.handOver();
