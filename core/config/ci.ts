@@ -1,5 +1,7 @@
 // What CI systems say about the run that pi is part of.
 
+import { withoutLogin } from "../errors/masking/urls.ts";
+
 export interface CiRun {
   repository?: string;
   ci_run_id?: string;
@@ -79,6 +81,8 @@ const SYSTEMS: ((env: NodeJS.ProcessEnv) => CiRun)[] = [
 /** Empty outside CI. `repository` is the bare name, without its owner. */
 export function ciRun(env: NodeJS.ProcessEnv): CiRun {
   const run = SYSTEMS.map((read) => read(env)).find(({ repository, ci_run_id }) => repository || ci_run_id);
-  const name = run?.repository?.split("/").at(-1);
-  return run ? { ...run, repository: name?.replace(/\.git$/, "") } : {};
+  if (!run) return {};
+  const [url, repository] = [run.ci_run_url, run.repository].map((text) => text && withoutLogin(text));
+  const name = repository?.split("/").at(-1);
+  return { ...run, ci_run_url: url, repository: name?.replace(/\.git$/, "") };
 }

@@ -1,8 +1,8 @@
 -- The tasks that were last seen waiting, the one that wakes first at the top, each with the reason of its last attempt's error.
 WITH
-  unfinished AS (/*{additive}*/
+  unfinished AS (
     SELECT task_id FROM tasks WHERE outcome = 'unfinished' AND waiting_until IS NOT NULL /*{range}*/
-  /*{end}*/),
+  ),
   waiting AS (
     SELECT task_id, project, host, provider, model, waiting_until
     FROM tasks
