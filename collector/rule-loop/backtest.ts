@@ -1,8 +1,9 @@
 import type { Config } from "../../core/config/load.ts";
+import { isFinishReason } from "../../core/errors/error-content.ts";
 import { askPiWith, decide, type PiPredicates } from "../../core/policy/decide.ts";
 import type { PiAction } from "../../core/policy/step.ts";
 import { shippedRule } from "../../core/rules/builtin/index.ts";
-import type { Rule } from "../../core/rules/schema.ts";
+import type { Condition, Rule } from "../../core/rules/schema.ts";
 import { rulesInForce } from "../../core/rules/sources.ts";
 import type { Filters } from "../store/filters.ts";
 import type { Queryable } from "../store/store.ts";
@@ -47,9 +48,11 @@ function actionTaken({ decision, confidence }: StoredError): PiAction | null {
   return decision === null ? null : (ACTION_OF_DECISION[decision] ?? "stop");
 }
 
-/** Headers are not stored. Without them the shipped rules would seem to have changed their mind. */
-function restedOnAHeader({ rule_id }: StoredError): boolean {
-  return shippedRule(rule_id)?.match.some(({ kind }) => kind === "header") ?? false;
+/** Headers and finish reasons are not stored. Without them the shipped rules would seem to have changed their mind. */
+function restedOnMoreThanText({ rule_id }: StoredError): boolean {
+  const isNotStored = (condition: Condition): boolean =>
+    condition.kind === "header" || (condition.kind === "code" && condition.anyOf.every(isFinishReason));
+  return shippedRule(rule_id)?.match.some(isNotStored) ?? false;
 }
 
 type Changed = StoredError & Pick<Change, "rule_id" | "was" | "would">;
@@ -82,7 +85,7 @@ export async function backtest(
     const { rule, byUser } = classification;
     if (candidates && !candidates.includes(rule as Rule) && rule?.id === replayNow(row).classification.rule?.id)
       return [];
-    if (!byUser && restedOnAHeader(row)) return [];
+    if (!byUser && restedOnMoreThanText(row)) return [];
     const { action, piAction } = decide(error, classification, {
       askPi: askPiWith(pi, row.provider ?? ""),
       settings: policy,

@@ -42,8 +42,9 @@ export interface Coverage {
 export async function readStoredErrors(
   store: Queryable,
   filters: Filters,
+  fingerprint?: string,
 ): Promise<{ errors: StoredError[]; coverage: Coverage }> {
-  const { rows } = await runQuery(store, "parts/stored-errors", { filters, limit: MAX_ERRORS });
+  const { rows } = await runQuery(store, "parts/stored-errors", { filters, fingerprint, limit: MAX_ERRORS });
   const errors = rows.filter((row) => row.error_text !== null) as unknown as StoredError[];
   const withoutText = rows.length - errors.length;
   const notes: string[] = [];

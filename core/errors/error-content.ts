@@ -51,6 +51,10 @@ export const WEB_PAGE = /^[^{]{0,200}?<(?:!doctype html|html|head)\b/i;
 export const isErrorStatus = (value: unknown): value is number =>
   Number.isInteger(value) && Number(value) >= 400 && Number(value) <= 599;
 
+/** A finish reason counts among an error's codes, under a prefix that keeps "error" or "refusal" apart from a type. */
+export const finishCode = (reason: string): string => `finish_reason:${reason}`;
+export const isFinishReason = (code: string): boolean => code.startsWith(finishCode(""));
+
 class ContentReader {
   readonly sentences = new Set<string>();
   readonly codes = new Set<string>();
@@ -99,7 +103,7 @@ class ContentReader {
     if (!prose) return;
     this.sentences.add(prose);
     const [, finishReason] = FINISH_REASON.exec(prose) ?? [];
-    if (finishReason) this.#addCode(`finish_reason:${finishReason}`);
+    if (finishReason) this.#addCode(finishCode(finishReason));
     this.#addCode(BEDROCK_EXCEPTIONS.get(prose.split(":", 1)[0] ?? ""));
     for (const pattern of CODES_IN_PROSE) for (const [, code] of prose.matchAll(pattern)) this.#addCode(code);
     for (const [, status] of prose.matchAll(STATUS_IN_PROSE)) this.#addCode(status);

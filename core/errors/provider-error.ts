@@ -1,7 +1,7 @@
 import { isObject } from "../common/errors.ts";
 import { readDiagnostics } from "./diagnostics.ts";
 import { errorBodies, valueAt } from "./error-body.ts";
-import { errorContent, isErrorStatus } from "./error-content.ts";
+import { errorContent, finishCode, isErrorStatus } from "./error-content.ts";
 import { MAX_TEXT_LENGTH } from "./limits.ts";
 import { withoutMarkers } from "./markers.ts";
 import type { Reset } from "./reset.ts";
@@ -152,7 +152,7 @@ export function readError(input: ErrorInput): ProviderError {
   const networkCode = status ? null : (NETWORK_CODE.exec([...diagnostics.codes, head].join(" "))?.[0] ?? null);
   const awsCodes = headers["x-amzn-errortype"]?.split(":", 1) ?? [];
   // pi joins a gateway's reason and the provider's with a dot.
-  const finishReasons = input.rawStopReason?.split(".").map((reason) => `finish_reason:${reason}`) ?? [];
+  const finishReasons = input.rawStopReason?.split(".").map(finishCode) ?? [];
 
   const asked = retryAfter(headers, atMs);
   const [rewritten, plan] = (status && REWRITTEN_BY_PI.exec(head)) || [];

@@ -1,5 +1,6 @@
 import { shellWord } from "../../../core/common/shell.ts";
 import { oneLine, plural, printable } from "../../../core/common/text.ts";
+import { providerMessage } from "../../../core/errors/error-body.ts";
 import { type FilterOptions, parseFilters } from "../../reports/time.ts";
 import { type Suggestion, suggestRules } from "../../rule-loop/suggest.ts";
 import type { Filters } from "../../store/filters.ts";
@@ -26,7 +27,7 @@ function nextSteps(db: string | undefined, filters: Filters, replace: boolean): 
 function suggestionView({ rule, evidence, example }: Suggestion): string {
   const facts = labelled(
     [
-      ["Example", oneLine(example, 300)],
+      ["Example", oneLine(providerMessage(example), 300)],
       ["Evidence", evidence],
     ],
     "  ",

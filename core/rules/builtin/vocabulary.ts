@@ -1,3 +1,4 @@
+import { finishCode } from "../../errors/error-content.ts";
 import type { ErrorClass } from "../classification.ts";
 import type { Condition, Rule } from "../schema.ts";
 
@@ -47,7 +48,7 @@ export const unless = (...anyOf: string[]): Condition => ({ kind: "notWording", 
 /** The error's whole text has this, links and JSON included. */
 export const text = (pattern: string): Condition => ({ kind: "pattern", pattern });
 export const code = (...anyOf: string[]): Condition => ({ kind: "code", anyOf });
-export const finishReasons = (list: string): string => list.replace(/\S+/g, "finish_reason:$&");
+export const finishReasons = (list: string): string => list.replace(/\S+/g, finishCode);
 export const header = (name: string, pattern: string): Condition => ({ kind: "header", name, pattern });
 export const fact = (name: Extract<Condition, { kind: "fact" }>["name"]): Condition => ({ kind: "fact", name });
 export const status = (...anyOf: Extract<Condition, { kind: "status" }>["anyOf"]): Condition => ({
