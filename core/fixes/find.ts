@@ -34,6 +34,15 @@ const VISIBLE_FAULTS: [FixKind, Finder][] = [
   ["text", findTextFixes],
 ];
 
+/** Content is not a string where it is null, and where it is a list because of an image. */
+const WANTS_A_STRING = /\bcontent .{0,30}(?:must|should) be a (?:valid )?string/;
+
+function findersFor({ kind, words }: Complaint): [FixKind, Finder][] {
+  if (kind === "vague" && !WANTS_A_STRING.test(words)) return VISIBLE_FAULTS;
+  const kinds: FixKind[] = kind === "vague" ? ["empty-content", "image"] : [kind];
+  return kinds.map((each) => [each, FINDERS[each]]);
+}
+
 /** An error's path counts in the payload, whose messages are not pi's. The strings found there lead back to pi's. */
 function pointer({ text }: Complaint, { payload }: Request): Evidence["pointsAt"] {
   const inPart = stringsIn(partPointedAt(text, payload)).map((found) => found.replace(/^data:[^,]{0,80},/, ""));
@@ -63,8 +72,7 @@ export function findFix(
   onTrial: readonly FixOffer[],
 ): FixOffer | undefined {
   const pointsAt = pointer(complaint, request);
-  const finders = complaint.kind === "vague" ? VISIBLE_FAULTS : [[complaint.kind, FINDERS[complaint.kind]] as const];
-  for (const [kind, finder] of finders) {
+  for (const [kind, finder] of findersFor(complaint)) {
     const tried = onTrial.filter((fix) => fix.kind === kind).map(({ step }) => step);
     for (const candidate of finder({ ...request, complaint, pointsAt, tries: tried.length })) {
       const { step, change, modelFields } = candidate;

@@ -91,7 +91,7 @@ const omit = (step: string, images: StoredImage[]): Candidate => ({
 
 const NO_VISION = terms(
   "(?:not|\\w+n't|no|only) (?:\\w+ ){0,4}(?:support\\w*|accept\\w*|allowed|enabled|available|multi ?modal|vision|vlm)",
-  "unknown variant|unsupported (?:content|input|modality)|text only|at most 0|不支持",
+  "unknown variant|unsupported (?:content|input|modality)|text only|content .{0,40}(?:string|text)|item type|at most 0|不支持",
 );
 const ABOUT_ONE_IMAGE = terms("formats?|mime|media type|size|dimensions?|animated|png|jpe?g|webp|gif|格式");
 const TOO_MANY = terms(

@@ -21,7 +21,7 @@ export const terms = (...patterns: string[]): RegExp =>
 export const TUNING = terms(
   "reasoning|thinking|thoughts|effort|verbosity|output config|budget tokens|chat template (?:kwargs|args)",
   "temperature|top [pka]|min p|penalty|seed|logprobs|logit bias|stop sequences",
-  "prompt cache|cache control|cache point|stream options|include usage|param include|^include$|tool stream",
+  "prompt cach(?:e|ing)|cache control|cache point|stream options|include usage|param include|^include$|tool stream",
   "parallel tool calls|eager input streaming|^strict$|context management|max (?:output |completion )?tokens",
 );
 

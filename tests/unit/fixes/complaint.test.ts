@@ -41,6 +41,8 @@ test.each([
   ["the model's own output", "The model produced invalid tool call arguments"],
   ["the context", "prompt tokens plus max_tokens are over the context length of 8192"],
   ["a limit in tokens", "Request body too large: at most 8000 tokens", 413],
+  ["the choice of tool", "Thinking rules out this tool_choice"],
+  ["the server's memory", "Out of memory while encoding the image"],
   ["the headers", "Request header too large"],
   ["an outage", "Image service unavailable", 503],
   ["a throttle", "Too many images this minute", 429],

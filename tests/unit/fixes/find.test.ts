@@ -58,6 +58,15 @@ describe("two witnesses", () => {
     ]);
   });
 
+  test("content that must be a string is fixed by what the request holds in its place", () => {
+    const kinds = (messages, content) =>
+      ladder("content must be a string", { history: messages, payload: { messages: [content] } }).map(
+        ({ kind }) => kind,
+      );
+    expect(kinds([w.user(image())], { content: [{ image_url: {} }] })).toEqual(["image"]);
+    expect(kinds(history, { content: null, tool_calls: [{}] })).toEqual(["empty-content"]);
+  });
+
   test("a body that is mostly text is left to pi's compaction", () => {
     expect(ladder("Too large", { history: [w.user(text("x".repeat(1000)), image())], status: 413 })).toEqual([]);
   });
