@@ -7,7 +7,7 @@ const REFUSED: Record<FixKind, string> = {
   image: "an image",
   "payload-size": "the request's size",
   thinking: "stored reasoning",
-  "tool-pairing": "a tool result that does not match its call",
+  "tool-pairing": "a mismatch between tool calls and results",
   "tool-arguments": "a stored tool call",
   "empty-content": "empty content",
   text: "a character that is not valid text",
@@ -17,7 +17,7 @@ const REFUSED: Record<FixKind, string> = {
 
 const distinct = (texts: string[]): string[] => [...new Set(texts)];
 const causesOf = (fixes: FixOffer[]): string => distinct(fixes.map(({ kind }) => REFUSED[kind])).join(" and ");
-const parameterName = (path: string[]): string => (path.includes("*") ? path.slice(-1) : path).join(".");
+const parameterName = (path: string[]): string => `"${path.slice(path.lastIndexOf("*") + 1).join(".")}"`;
 
 /** Completes "the session now …" and "/retries fix …". */
 function describeChange(change: Change): string {
@@ -27,9 +27,7 @@ function describeChange(change: Change): string {
     case "omit-images":
       return `leaves out ${plural(change.keys.length, "image")}`;
     case "limit-images":
-      return change.max === 0
-        ? "sends this model no images"
-        : `sends at most the newest ${plural(change.max, "image")}`;
+      return change.max === 0 ? "sends no images" : `sends at most the newest ${plural(change.max, "image")}`;
     case "shrink-images": {
       const failed = change.shrunk ? change.keys.length - Object.keys(change.shrunk).length : 0;
       const [shrunk, leftOut] = [plural(change.keys.length - failed, "image"), plural(failed, "image")];
@@ -57,7 +55,7 @@ function describeChange(change: Change): string {
     case "omit-parameters":
       return `leaves out ${oneLine(distinct(change.paths.map(parameterName)).join(", "), 200)}`;
     case "rename-parameter":
-      return `sends ${change.from} as ${change.to}`;
+      return `sends "${change.from}" as "${change.to}"`;
     case "system-role":
       return 'sends the role "developer" as "system"';
   }
