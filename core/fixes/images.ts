@@ -140,11 +140,12 @@ export function* findImageFixes(evidence: Evidence): Iterable<Candidate> {
     return yield omit(`older half ${tries}`, images.slice(0, Math.ceil(images.length / 2)));
   }
   if (TOO_LARGE.test(words)) yield shrink("too large", images, limitsNamed(complaint));
+  // A gateway may count messages in its own way, so a fault that can be seen goes before a path that leads to none.
+  const named = images.filter(({ data }) => pointsAt(data));
+  const namedAndUnreadable = named.filter(({ data }) => !readImageHeader(data));
+  yield omit("named and unreadable", namedAndUnreadable);
   yield* visibleImageFaults(evidence);
-  yield omit(
-    "named",
-    images.filter(({ data }) => pointsAt(data)),
-  );
+  yield omit("named", named);
   yield omit("unanswered", unanswered);
   yield omit("all", images);
 }

@@ -108,6 +108,19 @@ describe("the smallest fix first", () => {
     expect([fixes.length, left(1), left(2)]).toEqual([2, 2, 1]);
   });
 
+  test("where calls must come with reasoning, those of the turn under way are told as text once theirs is gone", () => {
+    const turns = [
+      w.user(text("a")),
+      ...w.reasoned(false, text("b")),
+      w.user(text("c")),
+      ...w.reasoned(false, text("d")),
+    ];
+    const bare = fixHistory(turns, ladder("Invalid signature in thinking block", { history: turns }));
+    const [fix] = ladder("Expected `thinking`, but found `tool_use`", { history: bare });
+    const roles = fixHistory(bare, [fix]).map(({ role }) => role);
+    expect(roles).toEqual(["user", "assistant", "toolResult", "user", "assistant", "user"]);
+  });
+
   test("ids are made plain, then given Mistral's form, before calls are told as text", () => {
     const calls = [...w.toolUse({ id: "a:b" }, text("a")), ...w.toolUse({}, text("b"))];
     expect(steps("tool call id has the wrong format", { history: calls })).toEqual([
