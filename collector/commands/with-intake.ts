@@ -12,5 +12,6 @@ export async function withIntake(
   const sqlite = store instanceof SqliteStore ? store : undefined;
   const intake = new Intake(store, notice, incremental ? sqlite : undefined, sqlite?.name);
   await work(intake);
+  await store.catchUp();
   return intake.tally;
 }

@@ -1,4 +1,5 @@
 import { isoTime } from "../../core/common/time.ts";
+import { withoutLogin } from "../../core/errors/masking/urls.ts";
 import { FIELD_TYPES, LAST_TIME_MS } from "../../core/recording/field-types.ts";
 import { blankRecord, type Entry, FIELDS, KINDS } from "../../core/recording/records.ts";
 import { CI_RESOURCE_ATTRIBUTES, KIND_ATTRIBUTES, SCHEMA_VERSION_ATTRIBUTE } from "../../core/spans/attributes.ts";
@@ -63,6 +64,8 @@ export function entryOf(span: ReceivedSpan): Verdict {
   }
   // History was not made in the run that happens to send it.
   if (record.source !== "import") addRun(record, span.resource);
+  // Earlier releases sent the URL as the CI system gave it.
+  if (typeof record.ci_run_url === "string") record.ci_run_url = withoutLogin(record.ci_run_url);
   record.trace_id = span.traceId;
   record.span_id = span.spanId;
   record.parent_span_id = isId(span.parentSpanId, 16) ? span.parentSpanId : null;

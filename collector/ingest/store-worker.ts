@@ -5,6 +5,7 @@ import { messageOf } from "../../core/common/errors.ts";
 import type { Paths } from "../../core/config/paths.ts";
 import { groupCommit } from "../store/group-commit.ts";
 import { openStore } from "../store/open.ts";
+import { PacedWork } from "../store/paced-work.ts";
 import { SqliteStore } from "../store/sqlite/sqlite-store.ts";
 import type { Parameters } from "../store/store.ts";
 import { Intake } from "./intake.ts";
@@ -22,7 +23,9 @@ const opening = openStore(db, paths, busyTimeoutMs);
 // Every call reports a failure to open.
 opening.catch(() => {});
 
-const write = groupCommit(async (records) => (await opening).write(records));
+// What fails here stays to be done, and a store that is down fails the next write or query in the open.
+const catchUp = new PacedWork(() => opening.then((store) => store.catchUp()).catch(() => {}));
+const write = groupCommit(async (records) => (await opening).write(records).finally(() => catchUp.request()));
 
 const methods = {
   async describe() {
@@ -30,17 +33,17 @@ const methods = {
     return { name, dialect: dialect.name };
   },
   write: (records: PackedRecords) => write(unpack(records)),
-  query: async (sql: string, parameters?: Parameters, additive?: readonly string[]) =>
-    (await opening).query(sql, parameters, additive),
+  query: async (sql: string, parameters?: Parameters) => (await opening).query(sql, parameters),
   async sync(sessions: boolean) {
     const store = await opening;
     const sqlite = store instanceof SqliteStore ? store : undefined;
     const notices: string[] = [];
     const intake = new Intake(store, (text) => notices.push(text), sqlite);
     if (!sqlite?.readOnly) await syncLocal(paths, intake, { ownsJournal: true, sessions });
+    catchUp.request();
     return { notices, tally: intake.tally };
   },
-  close: async () => (await opening).close(),
+  close: () => catchUp.finish().then(async () => (await opening).close()),
 };
 
 export type StoreMethods = typeof methods;

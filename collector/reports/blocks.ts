@@ -38,14 +38,14 @@ const PERIOD_MS = [
 const startOf = (period: string): number => Date.parse(period + "0000-01-01T00:00:00Z".slice(period.length));
 
 /** Divides the time from a range's first attempt to its last into blocks. */
-export interface Grid {
+interface Grid {
   /** Short enough that each block holds several. */
   period: Query["period"];
   /** Adds up rows that each have a `period`. */
   blocks(rows: readonly Row[] | undefined, figure: FigureName): Block[];
 }
 
-export async function gridOf(store: Queryable, { filters }: Query): Promise<Grid> {
+async function gridOf(store: Queryable, { filters }: Query): Promise<Grid> {
   const ends = (await runQuery(store, "parts/extent", { filters })).rows;
   const [firstMs = 0, lastMs = 0] = ends.map((row) => Date.parse(String(row.started_at)));
   const blockMs = (lastMs - firstMs + 1) / BLOCKS;

@@ -1,4 +1,4 @@
-import { gridOf } from "./blocks.ts";
+import { blocksOf } from "./blocks.ts";
 import { groupOf } from "./comparison.ts";
 import type { ReportDefinition } from "./definition.ts";
 import { percentilesOf } from "./percentiles.ts";
@@ -16,17 +16,15 @@ export const models: ReportDefinition = {
   always: { by: "provider/model" },
   compares: { key: KEY, figures: [...RATES, "blocked_per_100_tasks_ms"] },
   async run(store, query) {
-    const { period, blocks } = await gridOf(store, query);
-    const [result, series, percentile] = await Promise.all([
-      runQuery(store, "models", { ...query, period }),
-      runQuery(store, "models", { ...query, period, series: true }),
+    const [result, blocks, percentile] = await Promise.all([
+      runQuery(store, "models", query),
+      blocksOf(store, query, RATES),
       percentilesOf(store, "parts/reply-times", query),
     ]);
-    const seriesOf = Map.groupBy(series.rows, (row) => groupOf(row, KEY));
     const bounds = RATES.flatMap((rate) =>
       ["low", "high"].map((end, index): [string, AddedColumn] => [
         `${rate}_${end}`,
-        (row) => interval(blocks(seriesOf.get(groupOf(row, KEY)), rate))[index] ?? null,
+        (row) => interval(blocks(groupOf(row, KEY), rate))[index] ?? null,
       ]),
     );
     const times = TIMES.flatMap((time) =>

@@ -1,4 +1,4 @@
-// Percentiles from histograms. Histograms add up over slices of time, which exact percentiles do not.
+// Percentiles from histograms. Rollups can hold those, since they add up.
 import { sum } from "../../core/common/lists.ts";
 import type { Queryable, Value } from "../store/store.ts";
 import { type Query, runQuery } from "./query.ts";

@@ -1,19 +1,14 @@
 // Which rows a query counts. Figures and lists share these conditions, so a list holds what its figure counted.
-import { DAY_MS, isoTime } from "../../core/common/time.ts";
+import { DAY_MS } from "../../core/common/time.ts";
 import type { Dialect } from "../store/dialects.ts";
 import { type Bind, conditionSql, type Filters, filterSql } from "../store/filters.ts";
+import { LONGEST_TASK_MS, shifted } from "../store/times.ts";
 import type { Query } from "./query.ts";
 
-/** With `overlap`, a task that began this long before the range can still count in it. */
+/** With `overlap`, a task that began this long before the range can still count in it, as docs/reports.md says. */
 const OVERLAP_MS = DAY_MS;
-/** Longer than any task. */
-const NEARBY_MS = 7 * DAY_MS;
-const LAST_MS = Date.UTC(9999, 11, 31);
 
-const shifted = (time: string, ms: number): string => isoTime(Math.min(LAST_MS, Math.max(0, Date.parse(time) + ms)));
-
-export const modelFilterSql = ({ provider, model }: Filters, bind: Bind): string =>
-  filterSql({ provider, model }, bind);
+const modelFilterSql = ({ provider, model }: Filters, bind: Bind): string => filterSql({ provider, model }, bind);
 
 /** For attempts, where a retry and the wait before it belong to the model whose error caused them. */
 export function causeFilterSql({ provider, model, ...others }: Filters, bind: Bind): string {
@@ -27,8 +22,8 @@ export function causeFilterSql({ provider, model, ...others }: Filters, bind: Bi
 /** Spares an engine without indexes from reading all of history, when it looks for the other rows of a task. */
 export function nearbySql({ since, until }: Filters, bind: Bind): string {
   return (
-    conditionSql("started_at", ">=", "nearby_since", since && shifted(since, -NEARBY_MS), bind) +
-    conditionSql("started_at", "<", "nearby_until", until && shifted(until, NEARBY_MS), bind)
+    conditionSql("started_at", ">=", "nearby_since", since && shifted(since, -LONGEST_TASK_MS), bind) +
+    conditionSql("started_at", "<", "nearby_until", until && shifted(until, LONGEST_TASK_MS), bind)
   );
 }
 

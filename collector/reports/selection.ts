@@ -1,4 +1,5 @@
 // Narrows a list to the rows that a figure counted. Each condition here is the twin of a count in some report.
+import { GAVE_UP } from "../store/facts/errors.ts";
 import { type Bind, conditionSql, type Filters, filterSql } from "../store/filters.ts";
 import type { Query } from "./query.ts";
 import { causeFilterSql, nearbySql, taskScopeSql } from "./scope.ts";
@@ -28,10 +29,6 @@ export interface Selection extends AttemptSelection {
   /** Keeps the tasks whose wait ends after this time. */
   waiting_at?: string;
 }
-
-/** Of an error: no further attempt was planned, by pi or by recovery. */
-const GAVE_UP =
-  "(coalesce(decision, '') NOT IN ('retry', 'compact') AND coalesce(next_step, '') NOT IN ('wait', 'switch'))";
 
 /** A later attempt at a call may lie past the range's end, or be another model's, so the filters do not apply to it. */
 const repeats = ({ since, until }: Filters, bind: Bind): string =>

@@ -2,20 +2,12 @@
 import type { Dialect } from "../store/dialects.ts";
 import { type Bind, conditionSql, filterSql } from "../store/filters.ts";
 import type { Query } from "./query.ts";
-import {
-  carriedOverSql,
-  causeFilterSql,
-  episodeScopeSql,
-  modelFilterSql,
-  nearbySql,
-  taskScopeSql,
-  usedModelSql,
-} from "./scope.ts";
+import { carriedOverSql, causeFilterSql, episodeScopeSql, nearbySql, taskScopeSql, usedModelSql } from "./scope.ts";
 import { attemptListSql, taskListSql } from "./selection.ts";
 import { localDateSql } from "./zones.ts";
 
 /** A slot that gives nothing keeps the word that it touches. */
-export type Slots = Record<string, (bind: Bind) => string | number | undefined>;
+type Slots = Record<string, (bind: Bind) => string | number | undefined>;
 
 /** How much of `started_at` names the period. */
 export const PERIODS = { second: 19, minute: 16, hour: 13, day: 10 };
@@ -54,33 +46,19 @@ function labelSql({ by, tz }: Query, dialect: Dialect): string | undefined {
   }
 }
 
-/** What the query tells apart that can differ inside one task. If nothing, tasks and episodes count whole. */
-export function shareKey({ by, filters = {} }: Query): string[] {
-  const asked = (name: "provider" | "model"): boolean =>
-    by === name || by === "provider/model" || filters[name] !== undefined;
-  return [
-    ...(["provider", "model"] as const).filter(asked),
-    ...(by === "reason"
-      ? ["reason", "coalesce(reason, failure_kind)", "CASE WHEN reason IS NULL THEN http_status END"]
-      : []),
-  ];
-}
-
 /** Days are those of the query's zone if it names one. Shorter periods stay in UTC, where no hour comes twice. */
 function localTimeSql({ period, tz }: Query, dialect: Dialect): string | undefined {
   return period === "day" && tz !== undefined ? localDateSql(dialect, tz) : undefined;
 }
 
 export function slotsOf(file: string, query: Query, dialect: Dialect): Slots {
-  const { filters = {}, by, period, order } = query;
+  const { filters = {}, period, order } = query;
   const { since, until } = filters;
-  const byModel = shareKey({ filters, by: by === "reason" ? undefined : by });
   return {
     filters: (bind) => filterSql(filters, bind),
     range: (bind) => filterSql({ since, until }, bind),
     since: (bind) => filterSql({ since }, bind),
     cause_filters: (bind) => causeFilterSql(filters, bind),
-    model_filters: (bind) => modelFilterSql(filters, bind),
     nearby: (bind) => (dialect.name === "clickhouse" ? nearbySql(filters, bind) : ""),
     fingerprint: (bind) => conditionSql("fingerprint", "=", "fingerprint", query.fingerprint, bind),
     task_scope: (bind) => taskScopeSql(query, bind),
@@ -89,13 +67,8 @@ export function slotsOf(file: string, query: Query, dialect: Dialect): Slots {
     carried_over: (bind) => since && carriedOverSql(filters, bind, dialect) + usedModelSql(filters, bind),
     episode_scope: (bind) => episodeScopeSql(filters, bind),
     by: () => labelSql(query, dialect),
-    group: () => (by ? `GROUP BY ${labelSql(query, dialect)}` : ""),
-    by_reason: () => (by === "reason" ? "TRUE" : undefined),
-    share_key: () => shareKey(query).join(", ") || undefined,
-    episode_shares: () => (byModel.length > 0 ? "episode_shares" : undefined),
     period: () => period && PERIODS[period],
-    and_period: () => (query.series ? ", period" : ""),
-    materialized: () => (dialect.name === "sqlite" ? "MATERIALIZED" : ""),
+    materialized: () => dialect.materialized,
     local_time: () => localTimeSql(query, dialect),
     order: () => (order && ordersOf(file)[order]) ?? "",
     limit: () => query.limit,

@@ -37,7 +37,7 @@ export const summary: ReportDefinition = {
     const [triggers, rescues, advice] = await Promise.all([
       runQuery(store, "parts/retries", query),
       runQuery(store, "rescues", query),
-      query.advice === false ? undefined : summaryAdvice(store, query.filters),
+      query.advice === false ? undefined : summaryAdvice(store, query),
     ]);
     return { ...result, advice, triggers: triggers.rows, rescues: rescues.rows, ...note };
   },

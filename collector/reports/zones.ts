@@ -29,26 +29,41 @@ function changeBetween(offsetAt: Zone, fromMs: number, toMs: number): number {
     : changeBetween(offsetAt, middleMs, toMs);
 }
 
-/** SQL for the seconds by which the zone is ahead of UTC at `started_at`. */
-function offsetSql(offsetAt: Zone): string {
-  const secondsAt = (ms: number): number => offsetAt(ms) / SECOND_MS;
+/** A zone's first offset from UTC, and each later one with the time at which it began, the newest first. */
+interface Offsets {
+  firstMs: number;
+  changes: [at: string, offsetMs: number][];
+}
+
+function findOffsets(offsetAt: Zone): Offsets {
   const lastMs = Date.UTC(new Date().getUTCFullYear() + 2, 0);
-  const newestFirst: string[] = [];
+  const changes: Offsets["changes"] = [];
   for (let ms = FIRST_MS; ms < lastMs; ms += STEP_MS) {
-    const next = secondsAt(ms + STEP_MS);
-    if (next !== secondsAt(ms))
-      newestFirst.unshift(`WHEN started_at >= '${isoTime(changeBetween(offsetAt, ms, ms + STEP_MS))}' THEN ${next}`);
+    const next = offsetAt(ms + STEP_MS);
+    if (next !== offsetAt(ms)) changes.unshift([isoTime(changeBetween(offsetAt, ms, ms + STEP_MS)), next]);
   }
-  return newestFirst.length > 0
-    ? `CASE ${newestFirst.join(" ")} ELSE ${secondsAt(FIRST_MS)} END`
-    : `${secondsAt(FIRST_MS)}`;
+  return { firstMs: offsetAt(FIRST_MS), changes };
 }
 
 /** Only the last zone is remembered, since zones come from requests. */
-let last: { zone: string; offset: string } | undefined;
+let last: (Offsets & { zone: string }) | undefined;
+
+function offsetsIn(zone: string): Offsets {
+  if (last?.zone !== zone) last = { zone, ...findOffsets(zoneOf(zone)) };
+  return last;
+}
+
+/** Every offset that the zone has had, in milliseconds ahead of UTC. */
+export function offsetsOf(zone: string): number[] {
+  const { firstMs, changes } = offsetsIn(zone);
+  return [...new Set([firstMs, ...changes.map(([, offsetMs]) => offsetMs)])];
+}
 
 /** SQL for the `YYYY-MM-DD` of `started_at` in a zone. */
 export function localDateSql(dialect: Dialect, zone = OWN_ZONE): string {
-  if (last?.zone !== zone) last = { zone, offset: offsetSql(zoneOf(zone)) };
-  return last.offset === "0" ? "substr(started_at, 1, 10)" : dialect.dateAfter("started_at", last.offset);
+  const { firstMs, changes } = offsetsIn(zone);
+  if (changes.length === 0 && firstMs === 0) return "substr(started_at, 1, 10)";
+  const cases = changes.map(([at, offsetMs]) => `WHEN started_at >= '${at}' THEN ${offsetMs / SECOND_MS}`);
+  const first = String(firstMs / SECOND_MS);
+  return dialect.dateAfter("started_at", cases.length > 0 ? `CASE ${cases.join(" ")} ELSE ${first} END` : first);
 }

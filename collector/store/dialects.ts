@@ -11,6 +11,8 @@ export interface Dialect {
   dateAfter(time: string, seconds: string): string;
   /** `YYYY-MM-DD` of the Monday that begins a date's week. */
   monday(date: string): string;
+  /** The keyword that keeps a common table from being worked out twice, if the engine has one. */
+  materialized: string;
   /** Ends a printed query, so that it gives the same rows in any client. */
   settings: string;
 }
@@ -22,6 +24,7 @@ export const SQLITE: Dialect = {
   text: (number) => `CAST(${number} AS TEXT)`,
   dateAfter: (time, seconds) => `date(unixepoch(${time}) + ${seconds}, 'unixepoch')`,
   monday: (date) => `date(${date}, '-6 days', 'weekday 1')`,
+  materialized: "MATERIALIZED",
   settings: "",
 };
 
@@ -42,6 +45,7 @@ export const CLICKHOUSE: Dialect = {
   text: (number) => `toString(${number})`,
   dateAfter: (time, seconds) => `toString(toDate(toDateTime(substring(${time}, 1, 19), 'UTC') + ${seconds}, 'UTC'))`,
   monday: (date) => `toString(toMonday(toDate(${date})))`,
+  materialized: "",
   settings: `\nSETTINGS ${Object.entries(CLICKHOUSE_REPORT_SETTINGS)
     .map(([name, value]) => `${name} = ${typeof value === "string" ? clickHouseLiteral(value) : value}`)
     .join(", ")}`,

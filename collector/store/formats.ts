@@ -17,9 +17,6 @@ export function fieldsAddedIn(format: number, kind: Kind): [column: string, fiel
   return FIELDS[kind].filter(([, { since }]) => since === format);
 }
 
-/** The columns of an attempt that format 1 did not have. */
-export const LATER_ATTEMPT_COLUMNS = FIELDS.attempts.flatMap(([column, { since }]) => (since ? [column] : []));
-
 /** What failed attempts and overflow compactions cost. It is unknown only if both are. */
 const RETRY_COST =
   "coalesce(wasted_cost_usd + compaction_cost_usd, wasted_cost_usd, compaction_cost_usd) AS retry_cost_usd";

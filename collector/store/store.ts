@@ -12,11 +12,8 @@ export interface Result {
 
 export interface Queryable {
   readonly dialect: Dialect;
-  /**
-   * Read-only. Either every row, or an error: never a part. `additive` lists subqueries of `sql` whose rows for
-   * separate ranges of time can be added up, which lets a store keep them for the past.
-   */
-  query(sql: string, parameters?: Parameters, additive?: readonly string[]): Promise<Result>;
+  /** Read-only. Either every row, or an error: never a part. */
+  query(sql: string, parameters?: Parameters): Promise<Result>;
 }
 
 export interface Store extends Queryable {
@@ -27,20 +24,24 @@ export interface Store extends Queryable {
    * Writing the same records again, in any order and through any process, changes nothing.
    */
   write(records: Records): Promise<number>;
+  /**
+   * Does the deriving that writes have put off: rollups on SQLite, episodes on ClickHouse. `query` is right without it.
+   * Whoever writes should call it now and then, so that reports stay quick and other SQL clients see the episodes.
+   */
+  catchUp(): Promise<void>;
   /** Removes the tasks that started before the time, keeps them from coming back, and says how many there were. */
   prune(before: string): Promise<number>;
   /** Lets pruned tasks in again. */
   forgetPruning(): Promise<void>;
-  /** Passes every stored error through `mask`, wipes the former texts from the disk, and says how many changed. */
+  /** Masks every stored error and URL, wipes the former texts from the disk, and says how many records changed. */
   maskErrors(mask: (text: string) => string): Promise<number>;
   /** Works out the episodes, and all else that follows from the records, afresh. */
   rederive(): Promise<void>;
   close(): Promise<void>;
 }
 
-/** The columns that hold a provider's own words, and the records that have them. */
+/** The columns that hold a provider's own words. */
 export const ERROR_COLUMNS = ["error_text", "error_code"] as const;
-export const KINDS_WITH_ERRORS = ["attempts", "failures"] as const;
 
 /** Private relations with one row for each record that counts. Every store has them, under its three public views. */
 export const RECORDS = {
@@ -48,3 +49,5 @@ export const RECORDS = {
   attempts: { relation: "attempt_records", id: "attempt_id", taskStart: "task_started_at" },
   failures: { relation: "failure_records", id: "failure_id", taskStart: "task_started_at" },
 } as const satisfies Record<Kind, object>;
+
+export const idOf = (kind: Kind, record: object): string => Reflect.get(record, RECORDS[kind].id);

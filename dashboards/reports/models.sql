@@ -1,55 +1,27 @@
 -- Each provider's models side by side: how often they fail, how long they block people, and how fast they answer.
 -- Time lost and time blocked belong to the model that failed. `report models --sql` prints this file with each task cut
--- into its models' shares; run as it is, a task counts whole under its last model.
--- The parts are by period because the intervals of the rates come from how much the periods differ.
+-- into its models' shares; run as it is, a task counts whole under its last model, and an episode under its first.
 WITH
-  task_parts AS (/*{additive}*/
-    SELECT
-      provider, model, substr(started_at, 1, 10/*{period}*/) AS period,
-      count(outcome) AS tasks,
-      count(*) FILTER (WHERE outcome = 'ok') AS ok,
-      count(*) FILTER (WHERE outcome = 'recovered') AS recovered,
-      count(*) FILTER (WHERE outcome = 'failed') AS failed,
-      count(no_answer) AS no_answer,
-      sum(retries) AS retries,
-      sum(lost_ms) AS lost_ms,
-      sum(cost_usd) AS cost_usd
-    FROM tasks/*{counted}*/
-    GROUP BY provider, model, period
-  /*{end}*/),
-  attempt_parts AS (/*{additive}*/
-    SELECT
-      provider, model, substr(started_at, 1, 10/*{period}*/) AS period,
-      count(*) AS attempts,
-      count(*) FILTER (WHERE outcome = 'ok') AS ok_attempts,
-      count(*) FILTER (WHERE outcome = 'error') AS failed_attempts
-    FROM attempts
-    WHERE TRUE /*{filters}*/
-    GROUP BY provider, model, period
-  /*{end}*/),
-  episode_parts AS (/*{additive}*/
-    SELECT
-      provider, model, substr(started_at, 1, 10/*{period}*/) AS period,
-      count(*) AS episodes, sum(blocked_ms) AS blocked_ms, sum(idle_ms) AS idle_ms
-    FROM episode_shares
-    WHERE TRUE /*{filters}*/
-    GROUP BY provider, model, period
-  /*{end}*/),
   parts AS (
-    SELECT *, 0 AS attempts, 0 AS ok_attempts, 0 AS failed_attempts, 0 AS episodes, 0 AS blocked_ms, 0 AS idle_ms FROM task_parts
+    SELECT
+      provider, model, tasks, ok, recovered, failed, no_answer, retries, lost_ms, cost_usd,
+      0 AS attempts, 0 AS ok_attempts, 0 AS failed_attempts, 0 AS episodes, 0 AS blocked_ms, 0 AS idle_ms
+    FROM task_facts/*{facts provider model}*/
     UNION ALL
-    SELECT provider, model, period, 0, 0, 0, 0, 0, 0, 0, NULL, attempts, ok_attempts, failed_attempts, 0, 0, 0 FROM attempt_parts
+    SELECT provider, model, 0, 0, 0, 0, 0, 0, 0, NULL, attempts, ok_attempts, failed_attempts, 0, 0, 0
+    FROM attempt_facts/*{facts provider model}*/
     UNION ALL
-    SELECT provider, model, period, 0, 0, 0, 0, 0, 0, 0, NULL, 0, 0, 0, episodes, blocked_ms, idle_ms FROM episode_parts
+    SELECT provider, model, 0, 0, 0, 0, 0, 0, 0, NULL, 0, 0, 0, episodes, blocked_ms, idle_ms
+    FROM episode_facts/*{facts provider model}*/
   ),
   sums AS (
     SELECT
-      provider, model /*{and_period}*/, sum(tasks) AS tasks, sum(ok) AS ok, sum(recovered) AS recovered, sum(failed) AS failed,
+      provider, model, sum(tasks) AS tasks, sum(ok) AS ok, sum(recovered) AS recovered, sum(failed) AS failed,
       sum(no_answer) AS no_answer, sum(attempts) AS attempts, sum(ok_attempts) AS ok_attempts,
       sum(failed_attempts) AS failed_attempts, sum(retries) AS retries, sum(lost_ms) AS lost_ms,
       sum(episodes) AS episodes, sum(blocked_ms) AS blocked_ms, sum(idle_ms) AS idle_ms, sum(cost_usd) AS cost_usd
     FROM parts
-    GROUP BY provider, model /*{and_period}*/
+    GROUP BY provider, model
   )
 SELECT
   *,

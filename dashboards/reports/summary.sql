@@ -2,83 +2,33 @@
 -- Two errors and then an answer make one recovered task and two failed attempts, so the two rates stand side
 -- by side. Cancelled and unfinished work is in neither. Reported and estimated money are never added together.
 WITH
-  task_parts AS (/*{additive}*/
-    SELECT
-      coalesce('all'/*{by}*/, '') AS label,
-      count(*) AS shares,
-      count(outcome) AS tasks,
-      count(*) FILTER (WHERE outcome = 'ok') AS ok,
-      count(*) FILTER (WHERE outcome = 'recovered') AS recovered,
-      count(*) FILTER (WHERE outcome = 'failed') AS failed,
-      count(*) FILTER (WHERE outcome = 'cancelled') AS cancelled,
-      count(*) FILTER (WHERE outcome = 'unfinished') AS unfinished,
-      count(no_answer) AS no_answer,
-      count(*) FILTER (WHERE cancelled_by = 'signal') AS ended_by_signal,
-      count(outcome) FILTER (WHERE rescued_by = 'marker') AS rescued_by_marker,
-      count(outcome) FILTER (WHERE rescued_by = 'pi') AS rescued_by_pi,
-      sum(retries) AS retries,
-      sum(marker_retries) AS marker_retries,
-      sum(native_retries) AS native_retries,
-      sum(lost_ms) AS lost_ms,
-      sum(cost_usd) AS cost_usd,
-      sum(retry_cost_usd) AS retry_cost_usd,
-      sum(compaction_cost_usd) AS compaction_cost_usd,
-      sum(other_cost_usd) AS other_cost_usd,
-      sum(estimated_cost_usd) AS estimated_cost_usd,
-      sum(unpriced_attempts) AS unpriced_attempts
-    FROM tasks/*{counted}*/
-    /*{group}*/
-  /*{end}*/),
-  attempt_parts AS (/*{additive}*/
-    SELECT
-      coalesce('all'/*{by}*/, '') AS label,
-      count(*) AS attempts,
-      count(*) FILTER (WHERE outcome = 'ok') AS ok_attempts,
-      count(*) FILTER (WHERE outcome = 'error') AS failed_attempts,
-      count(*) FILTER (WHERE outcome = 'resent') AS resent_attempts,
-      sum(cache_miss_cost_usd) AS cache_miss_cost_usd
-    FROM attempts
-    WHERE TRUE /*{filters}*/
-    /*{group}*/
-  /*{end}*/),
-  episode_parts AS (/*{additive}*/
-    SELECT
-      coalesce('all'/*{by}*/, '') AS label,
-      count(DISTINCT episode_id) AS episodes,
-      sum(blocked_ms) AS blocked_ms,
-      sum(idle_ms) AS idle_ms,
-      sum(manual_resumes) AS manual_resumes
-    FROM episodes/*{episode_shares}*/
-    WHERE TRUE /*{filters}*/
-    /*{group}*/
-  /*{end}*/),
   by_task AS (
     SELECT
-      label, sum(tasks) AS tasks, sum(ok) AS ok, sum(recovered) AS recovered, sum(failed) AS failed,
-      sum(cancelled) AS cancelled, sum(unfinished) AS unfinished, sum(no_answer) AS no_answer,
+      coalesce('all'/*{by}*/, '') AS label, sum(tasks) AS tasks, sum(ok) AS ok, sum(recovered) AS recovered,
+      sum(failed) AS failed, sum(cancelled) AS cancelled, sum(unfinished) AS unfinished, sum(no_answer) AS no_answer,
       sum(ended_by_signal) AS ended_by_signal, sum(rescued_by_marker) AS rescued_by_marker,
-      sum(rescued_by_pi) AS rescued_by_pi, sum(retries) AS retries, sum(marker_retries) AS marker_retries,
-      sum(native_retries) AS native_retries, sum(lost_ms) AS lost_ms, sum(cost_usd) AS cost_usd,
-      sum(retry_cost_usd) AS retry_cost_usd, sum(compaction_cost_usd) AS compaction_cost_usd,
+      sum(rescued_by_pi) AS rescued_by_pi, sum(child_tasks) AS child_tasks, sum(retries) AS retries,
+      sum(marker_retries) AS marker_retries, sum(native_retries) AS native_retries, sum(lost_ms) AS lost_ms,
+      sum(cost_usd) AS cost_usd, sum(retry_cost_usd) AS retry_cost_usd, sum(compaction_cost_usd) AS compaction_cost_usd,
       sum(other_cost_usd) AS other_cost_usd, sum(estimated_cost_usd) AS estimated_cost_usd,
-      sum(unpriced_attempts) AS unpriced_attempts
-    FROM task_parts
-    WHERE shares > 0
+      sum(recovery_cost_usd) AS recovery_cost_usd, sum(cut_off_calls) AS cut_off_calls,
+      sum(cut_off_cost_usd) AS cut_off_cost_usd, sum(unpriced_attempts) AS unpriced_attempts
+    FROM task_facts/*{facts}*/
     GROUP BY label
   ),
   by_attempt AS (
     SELECT
-      label, sum(attempts) AS attempts, sum(ok_attempts) AS ok_attempts, sum(failed_attempts) AS failed_attempts,
-      sum(resent_attempts) AS resent_attempts, sum(cache_miss_cost_usd) AS cache_miss_cost_usd
-    FROM attempt_parts
-    WHERE attempts > 0
+      coalesce('all'/*{by}*/, '') AS label, sum(attempts) AS attempts, sum(ok_attempts) AS ok_attempts,
+      sum(failed_attempts) AS failed_attempts, sum(resent_attempts) AS resent_attempts,
+      sum(cache_miss_cost_usd) AS cache_miss_cost_usd
+    FROM attempt_facts/*{facts}*/
     GROUP BY label
   ),
   by_episode AS (
     SELECT
-      label, sum(episodes) AS episodes, sum(blocked_ms) AS blocked_ms, sum(idle_ms) AS idle_ms,
-      sum(manual_resumes) AS manual_resumes
-    FROM episode_parts
+      coalesce('all'/*{by}*/, '') AS label, sum(episodes) AS episodes, sum(blocked_ms) AS blocked_ms,
+      sum(idle_ms) AS idle_ms, sum(manual_resumes) AS manual_resumes
+    FROM episode_facts/*{facts}*/
     GROUP BY label
   )
 SELECT
@@ -116,7 +66,11 @@ SELECT
   t.compaction_cost_usd AS compaction_cost_usd,
   t.other_cost_usd AS other_cost_usd,
   nullif(coalesce(t.cost_usd, 0) + coalesce(t.compaction_cost_usd, 0) + coalesce(t.other_cost_usd, 0), 0) AS total_cost_usd,
-  a.cache_miss_cost_usd AS cache_miss_cost_usd
+  a.cache_miss_cost_usd AS cache_miss_cost_usd,
+  t.recovery_cost_usd AS recovery_cost_usd,
+  coalesce(t.cut_off_calls, 0) AS cut_off_calls,
+  t.cut_off_cost_usd AS cut_off_cost_usd,
+  coalesce(t.child_tasks, 0) AS child_tasks
 FROM by_task AS t
 FULL JOIN by_attempt AS a ON a.label = t.label
 LEFT JOIN by_episode AS e ON e.label = coalesce(t.label, a.label)

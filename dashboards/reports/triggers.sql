@@ -3,7 +3,7 @@
 -- Time lost is the wait before these attempts, and the length of those that failed.
 WITH
   -- A retry and its wait belong to the model whose error caused them.
-  made AS (/*{additive}*/
+  made AS (
     SELECT
       trigger,
       count(*) AS attempts,
@@ -13,17 +13,17 @@ WITH
     FROM attempts
     WHERE trigger <> 'initial' /*{cause_filters}*/
     GROUP BY trigger
-  /*{end}*/),
-  failed_ones AS (/*{additive}*/
+  ),
+  failed_ones AS (
     SELECT
       trigger, coalesce(sum(duration_ms), 0) AS lost_ms, sum(cost_usd) AS wasted_cost_usd,
       sum(estimated_cost_usd) AS estimated_cost_usd
     FROM attempts
     WHERE outcome = 'error' AND trigger <> 'initial' /*{filters}*/
     GROUP BY trigger
-  /*{end}*/),
+  ),
   -- For comparison. They are most of the rows, and apart they need no sorting.
-  first_tries AS (/*{additive}*/
+  first_tries AS (
     SELECT
       'initial' AS trigger,
       count(*) AS attempts,
@@ -34,7 +34,7 @@ WITH
       sum(estimated_cost_usd) FILTER (WHERE outcome = 'error') AS estimated_cost_usd
     FROM attempts
     WHERE trigger = 'initial' /*{filters}*/
-  /*{end}*/),
+  ),
   parts AS (
     SELECT *, NULL AS wasted_cost_usd, NULL AS estimated_cost_usd FROM made
     UNION ALL

@@ -13,6 +13,7 @@ export async function bigStore(folder, share = 1) {
   if (!existsSync(path)) {
     const store = await SqliteStore.open(path);
     await fill(store, { tasks: TASKS_PER_MILLION * share, days: DAYS * share, endMs: END_MS });
+    await store.catchUp();
     await store.close();
   }
   return path;

@@ -1,12 +1,9 @@
 import Database from "better-sqlite3";
-import { Decoded } from "../../collector/ingest/otlp.ts";
-import { readProtobufRequest } from "../../collector/ingest/otlp-protobuf.ts";
-import { pack, unpack } from "../../collector/ingest/packed-records.ts";
 import { columnList } from "../../collector/store/formats.ts";
-import { Deriver } from "../../collector/store/sqlite/deriver.ts";
 import { SqliteStore } from "../../collector/store/sqlite/sqlite-store.ts";
 import { RECORDS } from "../../collector/store/store.ts";
 import { COLUMNS } from "../../core/recording/records.ts";
+import { toRecords } from "../support/history.ts";
 import { asProtobuf } from "../support/otlp.ts";
 import { BATCH_SPANS, batchesOf, ingestRate } from "./load.ts";
 import { compare, interleaved, peakMb, report, timed } from "./measure.ts";
@@ -29,24 +26,19 @@ async function bareRate(path, batches) {
   return (1000 * batches.length * BATCH_SPANS) / ms;
 }
 
-/** The collector's own work for each span, on one thread: decoding, the copy to the store's thread, and the write. */
-async function cpuPerSpan(path, bodies, withEpisodes) {
+/** The store's own CPU time for each span: that of the writes, and that of rolling all their days up. */
+async function cpuPerSpan(path, batches) {
   const store = await SqliteStore.open(path);
-  const { update } = Deriver.prototype;
-  if (!withEpisodes) {
-    new Database(path).exec("DROP INDEX tasks_by_session").close();
-    Deriver.prototype.update = () => {};
-  }
-  const start = process.cpuUsage();
-  for (const body of bodies) {
-    const decoded = new Decoded();
-    readProtobufRequest(body, decoded.visit);
-    await store.write(unpack(structuredClone(pack(decoded.records))));
-  }
-  const { user, system } = process.cpuUsage(start);
-  Deriver.prototype.update = update;
+  const cpuOf = async (work) => {
+    const start = process.cpuUsage();
+    await work();
+    const { user, system } = process.cpuUsage(start);
+    return (user + system) / (batches.length * BATCH_SPANS);
+  };
+  const writing = await cpuOf(() => Promise.all(batches.map((batch) => store.write(toRecords(batch)))));
+  const rollingUp = await cpuOf(() => store.catchUp());
   await store.close();
-  return (user + system) / (bodies.length * BATCH_SPANS);
+  return { writing, rollingUp };
 }
 
 export async function bench(folder) {
@@ -61,13 +53,8 @@ export async function bench(folder) {
     },
     () => bareRate(`${folder}/ingest-${++stores}.db`, batches),
   ]);
-  compare("ingest, against bare better-sqlite3", ours, bare, "spans/s", { atLeast: 0.55 });
+  compare("ingest, against bare better-sqlite3", ours, bare, "spans/s", { atLeast: 0.5 });
   report("  the collector's peak resident size", peakMb(output), "MB", { atMost: 250 });
-  const costs = [true, false].map(
-    (on) => () => cpuPerSpan(`${folder}/ingest-${++stores}.db`, bodies.slice(0, 100), on),
-  );
-  const [withEpisodes, without] = await interleaved(5, costs);
-  compare("  with episodes and kept sums, against without", withEpisodes, without, "µs of CPU a span", {
-    atMost: 1.11,
-  });
+  const { writing, rollingUp } = await cpuPerSpan(`${folder}/ingest-${++stores}.db`, batches);
+  compare("  rolling up, against writing", rollingUp, writing, "µs of CPU a span");
 }

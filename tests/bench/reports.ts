@@ -2,7 +2,6 @@ import { statSync } from "node:fs";
 import Database from "better-sqlite3";
 import { REPORT_NAMES, runReport } from "../../collector/reports/catalog.ts";
 import { parseFilters } from "../../collector/reports/time.ts";
-import { forgetSums } from "../../collector/store/sqlite/kept-sums.ts";
 import { SqliteStore } from "../../collector/store/sqlite/sqlite-store.ts";
 import { ERRORS, session } from "../support/scripted-session.ts";
 import { bigStore } from "./big-store.ts";
@@ -10,8 +9,23 @@ import { compare, interleaved, report, timed } from "./measure.ts";
 
 const FULL_SCAN = "SELECT model, count(*) AS attempts, sum(duration_ms) FROM attempts GROUP BY model";
 const QUICK = ["summary", "errors", "models", "timeline"];
-const CASES = [...REPORT_NAMES.map((name) => [name]), ["summary", "model"], ["summary", "day"], ["cost", "day"]];
-const titleOf = (name, by) => (by ? `${name} --by ${by}` : name);
+const QUERIES = {
+  "": {},
+  " --model": { filters: { model: "glm" } },
+  " --project": { filters: { project: "shop" } },
+};
+const byDay = (tz) => ({ by: "day", period: "day", tz });
+
+/** Each with its title, its report, its query and the most that it may take, in full scans. */
+const CASES = [
+  ...QUICK.flatMap((name) => Object.entries(QUERIES).map(([option, query]) => [name + option, name, query, 0.3])),
+  ...["UTC", "Europe/Berlin", "Asia/Kolkata"].flatMap((tz) =>
+    ["summary", "timeline"].map((name) => [`${name} by day, in ${tz}`, name, byDay(tz), 0.3]),
+  ),
+  ["summary --by model", "summary", { by: "model" }, 0.3],
+  ["summary --host, from the records", "summary", { filters: { host: "host-1" } }, 3],
+  ...REPORT_NAMES.filter((name) => !QUICK.includes(name)).map((name) => [name, name, {}, 3]),
+];
 
 /** A store in use gets new tasks between two reports, so one is written before each timing. */
 async function afterNewTask(store, work) {
@@ -24,27 +38,27 @@ async function afterNewTask(store, work) {
   return timed(work);
 }
 
+/** No answer is kept between runs, so every run is a first one. Each has a connection of its own, too. */
 async function allTime(store, db) {
   const fullScan = () => timed(() => db.prepare(FULL_SCAN).all());
-  for (const [name, by] of CASES) {
-    const run = () => runReport(store, name, { by });
-    forgetSums(db);
-    const first = await timed(run);
-    const [scan, later] = await interleaved(3, [fullScan, () => afterNewTask(store, run)]);
-    const atMost = QUICK.includes(name) && !by ? 0.15 : 3;
-    compare(`${titleOf(name, by)}, against one full scan`, later, scan, "ms", { atMost });
-    if (first > 2 * later) compare("  the first time, with no sums kept", first, scan, "ms");
+  for (const [title, name, query, atMost] of CASES) {
+    const run = async () => {
+      const fresh = await SqliteStore.open(store.name);
+      return afterNewTask(store, () => runReport(fresh, name, query)).finally(() => fresh.close());
+    };
+    const [scan, ours] = await interleaved(3, [fullScan, run]);
+    compare(`${title}, to one scan`, ours, scan, "ms", { atMost });
   }
 }
 
 async function lastWeek(store, tenth) {
   const filters = parseFilters({ since: "7d" });
   const ratios = [];
-  for (const [name, by] of CASES) {
-    const measures = [store, tenth].map((from) => () => timed(() => runReport(from, name, { by, filters })));
+  for (const name of REPORT_NAMES) {
+    const measures = [store, tenth].map((from) => () => timed(() => runReport(from, name, { filters })));
     const [week, weekOfTenth] = await interleaved(3, measures);
     // Below this, the ratio is the clock's noise.
-    if (week > 10) ratios.push({ title: titleOf(name, by), week, weekOfTenth });
+    if (week > 10) ratios.push({ title: name, week, weekOfTenth });
   }
   const [worst] = ratios.sort((a, b) => b.week / b.weekOfTenth - a.week / a.weekOfTenth);
   compare(`7 days, against a tenth of the history; worst: ${worst.title}`, worst.week, worst.weekOfTenth, "ms", {

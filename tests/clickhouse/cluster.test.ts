@@ -3,7 +3,6 @@ import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createServer } from "node:tls";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
-import { runReport } from "../../collector/reports/catalog.ts";
 import { openStore } from "../../collector/store/open.ts";
 import { PASSWORD, startShards } from "../support/clickhouse.ts";
 import { upgradeContract } from "../support/clickhouse-upgrade.ts";
@@ -30,7 +29,7 @@ describe("episodes", () => {
   episodeContract(() => open(urlOf(`episodes_${++databases}`)), { numRuns: 4, batches: 4 });
 });
 
-describe("upgrading", () => upgradeContract(shards, { cluster: "fleet", modern: false }, urlOf));
+describe("upgrading", () => upgradeContract(shards, { cluster: "fleet" }, urlOf));
 
 test("collectors that write one session's spans at the same time agree on its episodes", async () => {
   const story = session("2026-11-02T12:00Z");
@@ -117,8 +116,9 @@ test("a live task hides its imported twin on another shard, and pruning reaches 
   expect(await contents(store)).toEqual(await contents(reference));
 });
 
-test("a report says that this server is too old for it", async () => {
-  await expect(runReport(await open(urlOf("old")), "summary", {})).rejects.toThrow(/too old for reports/);
+test("a server that is too old for reports is refused", async () => {
+  const direct = urlOf("old", 0, "").replace(shards[0].host, shards[0].ownHost);
+  await expect(openStore(direct)).rejects.toThrow(/on ClickHouse 18.*needs 23 or later/);
 });
 
 test("clickhouses:// speaks TLS, and checks the certificate", async () => {

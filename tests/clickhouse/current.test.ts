@@ -6,6 +6,7 @@ import { openStore } from "../../collector/store/open.ts";
 import { startChdb } from "../support/clickhouse.ts";
 import { upgradeContract } from "../support/clickhouse-upgrade.ts";
 import { episodeContract } from "../support/episode-contract.ts";
+import { figuresContract } from "../support/figures-contract.ts";
 import { history, toEntries } from "../support/history.ts";
 import { E77_RULE, machine } from "../support/machine.ts";
 import { asProtobuf, post } from "../support/otlp.ts";
@@ -25,8 +26,8 @@ async function openClickHouse() {
 
 describe("the contract", () => storeContract(openClickHouse, { numRuns: 2 }));
 describe("episodes", () => episodeContract(openClickHouse, { numRuns: 4, batches: 4 }));
-describe("upgrading", () =>
-  upgradeContract([engine], { modern: true }, (name) => `clickhouse://${engine.host}/${name}`));
+describe("figures", () => figuresContract(openClickHouse, { numRuns: 2 }));
+describe("upgrading", () => upgradeContract([engine], {}, (name) => `clickhouse://${engine.host}/${name}`));
 
 describe("every report gives the same rows as on SQLite", async () => {
   const folder = makeFolder();
@@ -55,8 +56,7 @@ describe("every report gives the same rows as on SQLite", async () => {
     (name) => /^.*(?=\.sql$)/.exec(name) ?? [],
   );
 
-  // The shares come in no order. The summary by model and by reason reads them.
-  test.each(files.filter((file) => file !== "parts/task-shares"))("%s", async (file) => {
+  test.each(files)("%s", async (file) => {
     // The signs are put in order by the code that reads them.
     const comparable = ({ columns, rows }) => ({
       columns,
@@ -71,6 +71,19 @@ describe("every report gives the same rows as on SQLite", async () => {
     }
     expect((await runQuery(filled[1], file)).rows.length).toBeGreaterThan(0);
   });
+});
+
+test("episodes that a killed collector left underived are derived by whoever comes next", async () => {
+  const url = engine.newUrl();
+  const killed = await openStore(url);
+  await killed.write(session("2026-11-02T12:00Z").fail(ERRORS.eof, "marker").wait(2000).reply().records);
+  await killed.close();
+  const seenByAnyClient = (view) => engine.query(`SELECT count() FROM ${url.split("/").at(-1)}.${view}`);
+  expect([await seenByAnyClient("attempts"), await seenByAnyClient("episodes")]).toEqual(["2\n", "0\n"]);
+
+  const next = await openStore(url);
+  onTestFinished(() => next.close());
+  expect((await runQuery(next, "summary")).rows).toMatchObject([{ unfinished: 1, episodes: 1, blocked_ms: 3000 }]);
 });
 
 test("a SQLite store moves over, twice, and the commands then answer as they did", async () => {

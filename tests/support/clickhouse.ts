@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { join } from "node:path";
 import { packagePath } from "../../collector/package.ts";
+import { startTranslator } from "./old-clickhouse.ts";
 import { freePort, makeFolder, removeFolder, startCollector, stop, until, write } from "./process.ts";
 import { chdbModules, fromDebian } from "./tools.ts";
 
@@ -27,7 +28,7 @@ const xml = (fields) =>
     )
     .join("");
 
-function shardIn(folder, ports, cluster) {
+async function shardIn(folder, ports, cluster) {
   const host = "127.0.0.1";
   const user = { networks: { ip: host }, profile: "default", quota: "default", password: PASSWORD };
   write(
@@ -46,12 +47,14 @@ function shardIn(folder, ports, cluster) {
     },
   };
   const file = write(join(folder, "config.xml"), xml({ yandex: config }));
+  const ownHost = `${host}:${ports.http_port}`;
   const shard = {
-    host: `${host}:${ports.http_port}`,
+    ...(await startTranslator(ownHost)),
+    ownHost,
     async start() {
       shard.child = spawn(fromDebian("clickhouse-server"), [`--config-file=${file}`], { cwd: folder, stdio: "ignore" });
       await until(() =>
-        fetch(`http://${shard.host}/ping`).then(
+        fetch(`http://${ownHost}/ping`).then(
           ({ ok }) => ok,
           () => false,
         ),
@@ -59,7 +62,7 @@ function shardIn(folder, ports, cluster) {
     },
     kill: () => stop(shard.child),
     async query(sql) {
-      const headers = { "x-clickhouse-user": "default", "x-clickhouse-key": PASSWORD };
+      const headers = { authorization: `Basic ${btoa(`default:${PASSWORD}`)}` };
       return (
         await fetch(`http://${shard.host}/?insert_distributed_sync=1`, { method: "POST", headers, body: sql })
       ).text();
@@ -73,13 +76,13 @@ export async function startShards() {
   const folder = makeFolder();
   const somePorts = async () => ({ http_port: await freePort(), tcp_port: await freePort() });
   const cluster = [await somePorts(), await somePorts()];
-  const shards = cluster.map((ports, index) => shardIn(join(folder, String(index)), ports, cluster));
+  const shards = await Promise.all(cluster.map((ports, index) => shardIn(join(folder, String(index)), ports, cluster)));
   for (const shard of shards) await shard.start();
   const nodes = shards.map(({ host }) => host).join(",");
   return {
     shards,
     urlOf: (database, through = 0, options = `?cluster=fleet&nodes=${nodes}`) =>
       `clickhouse://default:${encodeURIComponent(PASSWORD)}@${shards[through].host}/${database}${options}`,
-    close: () => Promise.all(shards.map((shard) => shard.kill())).then(() => removeFolder(folder)),
+    close: () => Promise.all(shards.map((shard) => shard.kill().then(shard.close))).then(() => removeFolder(folder)),
   };
 }

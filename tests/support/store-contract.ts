@@ -155,6 +155,44 @@ export function storeContract(open, { numRuns }) {
     expect((await contents(store)).attempts).toMatchObject([{ rule_id: "then", error_class: "transient" }]);
   });
 
+  test("a newer reader fills in and corrects what an older one imported, but judges and unmasks no error", async () => {
+    const leak = { ...ERRORS.unavailable, error_text: "no entry for plum" };
+    const story = session("2026-11-02T12:00Z").fail(leak, "native").reply({ cost_usd: 4 }).reply({ model: "note" });
+    const entries = changed(asImported(story.end().entries), { precedence: 5 });
+    const store = await open();
+    await store.write(toRecords(changed(entries, { rule_id: "then" })));
+    await store.maskErrors((text) => text.replace("plum", "[masked]"));
+
+    // The note was no attempt, so the task now has a lower revision.
+    const corrected = entries.filter(({ kind, record }) => kind === "tasks" || record.model !== "note");
+    const now = {
+      reader_version: 3,
+      revision: 1,
+      rule_id: "today",
+      response_model: "chosen",
+      cost_usd: 2,
+      attempts: 2,
+    };
+    await store.write(toRecords(changed(corrected, now)));
+    await store.write(toRecords(corrected));
+    expect(await contents(store)).toMatchObject({
+      tasks: [{ attempts: 2, cost_usd: 2 }],
+      attempts: [
+        { rule_id: "then", error_text: "no entry for [masked]", response_model: "chosen" },
+        { cost_usd: 2, response_model: "chosen" },
+      ],
+    });
+  });
+
+  test("masking takes the login out of a CI run's URL, wherever it is kept", async () => {
+    const store = await open();
+    const story = session("2026-11-02T12:00Z", { ci_run_url: "https://bot:pw@ci.example/job/1/" });
+    await store.write(story.fail(ERRORS.eof).end().records);
+    expect(await store.maskErrors((text) => text)).toBe(2);
+    const urls = Object.values(await contents(store)).map(([row]) => row.ci_run_url);
+    expect(urls).toEqual(Array(5).fill("https://ci.example/job/1/"));
+  });
+
   test("a pruned live task comes back from its session file once the pruning is forgotten, and a kept one is not doubled", async () => {
     const story = session("2026-11-02T12:00Z").fail(ERRORS.eof, "marker").reply().end().wait(60_000).reply().end();
     const [store, imported] = [await open(), toRecords(asImported(story.entries))];

@@ -1,14 +1,16 @@
 import type { ClickHouseSettings } from "@clickhouse/client";
+import { messageOf } from "../../../core/common/errors.ts";
 import type { Records } from "../../../core/recording/records.ts";
 import { cutOffFor } from "../counting.ts";
 import { CLICKHOUSE, CLICKHOUSE_REPORT_SETTINGS } from "../dialects.ts";
 import type { Parameters, Result, Store } from "../store.ts";
+import { takeChanges } from "./changes.ts";
 import { Deriver } from "./deriver.ts";
 import type { Layout } from "./layout.ts";
 import type { Link } from "./link.ts";
 import { maskErrors } from "./mask.ts";
 import { isCurrent, migrate, readApplied } from "./migrations.ts";
-import { forgetPruning, prune } from "./prune.ts";
+import { type Deletion, forgetPruning, prune, remove } from "./prune.ts";
 import { Tables } from "./tables.ts";
 import { Writer } from "./writer.ts";
 
@@ -22,12 +24,15 @@ const WHOLE_AND_READ_ONLY = {
   group_by_overflow_mode: "throw",
 } as const;
 
-const MODERN_SETTINGS = {
+const OLDEST_VERSION = 23;
+
+const QUERY_SETTINGS = {
+  ...WHOLE_AND_READ_ONLY,
   ...CLICKHOUSE_REPORT_SETTINGS,
   output_format_json_quote_64bit_integers: 1,
   // A row's copies share its time, and so its partition.
   do_not_merge_across_partitions_select_final: 1,
-} as const;
+} as ClickHouseSettings;
 
 export interface Connection {
   name: string;
@@ -49,6 +54,8 @@ export class ClickHouseStore implements Store {
   readonly #layout: Layout;
   readonly #link: Link;
   readonly #tables: Tables;
+  #catchingUp: Promise<unknown> = Promise.resolve();
+  #nextCatchUp?: Promise<void>;
 
   private constructor(connection: Connection, layout: Layout, link: Link) {
     this.name = connection.name;
@@ -60,8 +67,9 @@ export class ClickHouseStore implements Store {
 
   static async open(connection: Connection): Promise<ClickHouseStore> {
     const { server, database, replicated } = connection;
-    const modern =
-      Number.parseInt(String((await server.select("SELECT version() AS version")).rows[0]?.version), 10) >= 23;
+    const version = String((await server.select("SELECT version() AS version")).rows[0]?.version);
+    if (Number.parseInt(version, 10) < OLDEST_VERSION)
+      throw new Error(`${connection.name} is on ClickHouse ${version}; pi-retrace needs ${OLDEST_VERSION} or later`);
     const applied = await readApplied(server, database);
     // The store remembers its cluster, so a URL that leaves it out cannot read one shard as if it were all.
     const cluster = (applied.version > 0 ? applied.cluster : connection.cluster) || undefined;
@@ -70,7 +78,7 @@ export class ClickHouseStore implements Store {
         `${connection.name} was created ${cluster ? `on cluster ${cluster}` : "without a cluster"}; correct the URL, or use another database`,
       );
     }
-    const layout = { database, cluster, replicated, modern };
+    const layout = { database, cluster, replicated };
     const fillIn = (): Promise<void> => new Deriver(new Tables(server, layout)).rebuild();
     if (!isCurrent(applied))
       await onNodes(connection, layout, (nodes) => migrate(nodes, layout, applied.version, fillIn));
@@ -78,17 +86,27 @@ export class ClickHouseStore implements Store {
   }
 
   write(records: Records): Promise<number> {
-    return new Writer(this.#tables).write(records);
+    const removeEverywhere = (deletions: Deletion[]): Promise<void> =>
+      onNodes(this.#connection, this.#layout, (nodes) => remove(this.#tables, nodes, deletions));
+    return new Writer(this.#tables, removeEverywhere).write(records);
   }
 
-  query(sql: string, parameters?: Parameters): Promise<Result> {
-    const settings = { ...(this.#layout.modern && MODERN_SETTINGS), ...WHOLE_AND_READ_ONLY } as ClickHouseSettings;
-    const result = this.#link.select(sql, parameters, settings);
-    if (this.#layout.modern) return result;
-    return result.catch((error: Error) => {
-      if (!error.message.includes("Syntax error")) throw error;
-      throw new Error(`${error.message}\nThis server is too old for reports, which need ClickHouse 23 or later.`);
+  /** A run that is under way may have missed the caller's write, so callers share the next one. */
+  catchUp(): Promise<void> {
+    this.#nextCatchUp ??= this.#catchingUp.then(() => {
+      this.#nextCatchUp = undefined;
+      return takeChanges(this.#tables, (tasks) => new Deriver(this.#tables).update(tasks));
     });
+    this.#catchingUp = this.#nextCatchUp.catch(() => {});
+    return this.#nextCatchUp;
+  }
+
+  async query(sql: string, parameters?: Parameters): Promise<Result> {
+    await this.catchUp().catch((error) => {
+      // A user who may only read sees the last second's episodes once a collector has derived them.
+      if (!/not enough privileges|readonly mode/i.test(messageOf(error))) throw error;
+    });
+    return this.#link.select(sql, parameters, QUERY_SETTINGS);
   }
 
   async prune(before: string): Promise<number> {

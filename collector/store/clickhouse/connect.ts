@@ -6,6 +6,8 @@ import { Link } from "./link.ts";
 
 /** Long enough for an all-time report or a prune on a large store. */
 const REQUEST_TIMEOUT_MS = 300_000;
+/** A load balancer commonly drops a connection that is silent for 60 s. These headers keep a long request's alive. */
+const PROGRESS_HEADERS = { send_progress_in_http_headers: 1, http_headers_progress_interval_ms: "20000" } as const;
 
 function linkTo(origin: string, { username, password }: Address, database?: string): Link {
   const log = { level: ClickHouseLogLevel.OFF };
@@ -16,6 +18,7 @@ function linkTo(origin: string, { username, password }: Address, database?: stri
     database,
     application: "pi-retrace",
     request_timeout: REQUEST_TIMEOUT_MS,
+    clickhouse_settings: PROGRESS_HEADERS,
     log,
   });
   return new Link(client, `ClickHouse at ${origin}`, password);

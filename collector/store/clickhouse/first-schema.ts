@@ -1,13 +1,12 @@
 // Format 1. It is released, and must not change.
-import { createTable, type Layout, type Table, viewsOf } from "./layout.ts";
+import { createTable, type Layout, MONTHLY_RECORDS, type Table, viewsOf } from "./layout.ts";
 
 export function firstSchema(layout: Layout): string[] {
-  const { modern } = layout;
   const TYPES = {
     id: "String",
     // Read five times as fast as text. Only for what the summary reads: on every label, inserts take twice as long.
-    word: modern ? "LowCardinality(String)" : "String",
-    optionalWord: modern ? "LowCardinality(Nullable(String))" : "Nullable(String)",
+    word: "LowCardinality(String)",
+    optionalWord: "LowCardinality(Nullable(String))",
     text: "Nullable(String)",
     count: "Int64",
     integer: "Nullable(Int64)",
@@ -58,21 +57,21 @@ export function firstSchema(layout: Layout): string[] {
       columns: `${common}, ${tasks}`,
       orderBy: "started_at, task_id",
       shardBy: "task_id",
-      records: true,
+      ...MONTHLY_RECORDS,
     },
     {
       name: "attempt_rows",
       columns: `${common}, ${attempts}`,
       orderBy: "started_at, attempt_id",
       shardBy: "task_id",
-      records: true,
+      ...MONTHLY_RECORDS,
     },
     {
       name: "failure_rows",
       columns: `${common}, ${failures}`,
       orderBy: "started_at, failure_id",
       shardBy: "ifNull(task_id, failure_id)",
-      records: true,
+      ...MONTHLY_RECORDS,
     },
     {
       name: "imported_keys",

@@ -7,8 +7,6 @@ export interface Layout {
   database: string;
   cluster?: string;
   replicated?: boolean;
-  /** Debian's 2018 server has no LowCardinality, query parameters or `mutations_sync`. */
-  modern: boolean;
 }
 
 export const ROW_TABLES: Record<Kind, string> = {
@@ -25,23 +23,29 @@ export interface Table {
   columns: string;
   orderBy: string;
   shardBy: string;
-  /** Records are partitioned by month, and the highest `version` of each stands. */
-  records?: boolean;
+  /** Of rows with one key, the one with the highest value in this column wins. */
+  version?: string;
+  /** What follows ORDER BY in its definition. */
+  clauses?: string;
 }
 
 /** A month that gets no rows for a day is merged into one part, where FINAL has no repeats to look for. */
-const MERGE_PAST_MONTHS =
-  "SETTINGS min_age_to_force_merge_seconds = 86400, min_age_to_force_merge_on_partition_only = 1";
+export const MONTHLY_RECORDS = {
+  version: "version",
+  clauses: `PARTITION BY substring(started_at, 1, 7)
+    SETTINGS min_age_to_force_merge_seconds = 86400, min_age_to_force_merge_on_partition_only = 1`,
+};
 
-export function createTable(layout: Layout, { name, columns, orderBy, shardBy, records }: Table): string[] {
+export function createTable(
+  layout: Layout,
+  { name, columns, orderBy, shardBy, version, clauses = "" }: Table,
+): string[] {
   const { database, cluster, replicated } = layout;
   const local = localTable(layout, name);
   const replica = replicated ? [`'/clickhouse/tables/{shard}/${database}/${local}'`, "'{replica}'"] : [];
-  const engine = `${replicated ? "Replicated" : ""}ReplacingMergeTree(${[...replica, ...(records ? ["version"] : [])]})`;
-  const partition = records ? "PARTITION BY substring(started_at, 1, 7)" : "";
-  const settings = records && layout.modern ? MERGE_PAST_MONTHS : "";
+  const engine = `${replicated ? "Replicated" : ""}ReplacingMergeTree(${[...replica, ...(version ? [version] : [])]})`;
   const statements = [
-    `CREATE TABLE IF NOT EXISTS ${database}.${local} (${columns}) ENGINE = ${engine} ${partition} ORDER BY (${orderBy}) ${settings}`,
+    `CREATE TABLE IF NOT EXISTS ${database}.${local} (${columns}) ENGINE = ${engine} ORDER BY (${orderBy}) ${clauses}`,
   ];
   // FINAL removes repeats only within a shard, so every copy of a row must go to the same one.
   const distributed = `Distributed('${cluster}', '${database}', '${local}', cityHash64(${shardBy}))`;
@@ -69,7 +73,8 @@ export function viewsOf(layout: Layout, format: number): [name: string, select: 
     tasks: `SELECT ${tasks} ${from("task_rows")}`,
     attempts: `SELECT ${attempts} ${from("attempt_rows")}`,
     failures: `SELECT ${failures} ${from("failure_rows")} UNION ALL SELECT ${failedAttempts} ${from("attempt_rows")} AND outcome = 'error'`,
-    ...(format > 1 && {
+    // Format 2 had these too, but its table lacks columns that they now read.
+    ...(format > 2 && {
       episodes: `SELECT ${episodes} ${fromEpisodes} AND share_no = 0`,
       episode_shares: `SELECT ${episode_shares} ${fromEpisodes}`,
     }),

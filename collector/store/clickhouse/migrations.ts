@@ -1,8 +1,9 @@
-import { KINDS } from "../../../core/recording/records.ts";
+import { KINDS, type Kind } from "../../../core/recording/records.ts";
 import { EPISODE_TYPES } from "../derived/episode-rows.ts";
 import { fieldsAddedIn, LATER_FORMATS, quoted } from "../formats.ts";
+import { CHANGES_TABLE } from "./changes.ts";
 import { firstSchema } from "./first-schema.ts";
-import { createTable, type Layout, localTable, ROW_TABLES, viewsOf } from "./layout.ts";
+import { createTable, type Layout, localTable, MONTHLY_RECORDS, ROW_TABLES, viewsOf } from "./layout.ts";
 import type { Link } from "./link.ts";
 
 const COLUMN_TYPES = {
@@ -15,74 +16,42 @@ const COLUMN_TYPES = {
   number: "Nullable(Float64)",
 };
 
-type Migration = (node: Link, layout: Layout) => Promise<void>;
+const typed = (column: string, type: keyof typeof COLUMN_TYPES): string => `${quoted(column)} ${COLUMN_TYPES[type]}`;
+const EPISODE_COLUMNS = Object.entries(EPISODE_TYPES).map(([column, type]) => typed(column, type));
 
-async function runAll(node: Link, statements: string[]): Promise<void> {
-  for (const statement of statements) await node.run(statement);
-}
-
-/** The 2018 server has no ADD COLUMN IF NOT EXISTS, so this asks which columns are missing. */
-async function addColumns(node: Link, database: string, table: string, types: [string, string][]): Promise<void> {
-  const missing = async (): Promise<string[]> => {
-    const { rows } = await node.select(
-      `SELECT name FROM system.columns WHERE database = '${database}' AND table = '${table}'`,
-    );
-    return types
-      .filter(([column]) => !rows.some(({ name }) => name === column))
-      .map(([column, type]) => `ADD COLUMN ${quoted(column)} ${type}`);
-  };
-  const additions = await missing();
-  if (additions.length === 0) return;
-  await node.run(`ALTER TABLE ${database}.${table} ${additions.join(", ")}`).catch(async (error) => {
-    // Another collector may have added them in the meantime.
-    if ((await missing()).length > 0) throw error;
-  });
-}
-
-/** A row is never changed in place: a later version of it says `removed`. */
-function episodeTable(layout: Layout): string[] {
-  const columns = [
-    ...Object.entries(EPISODE_TYPES).map(([column, type]) => `${quoted(column)} ${COLUMN_TYPES[type]}`),
-    "removed UInt8, version UInt64",
-    // Each write looks for the episodes that reach into its own time, however long ago they began.
-    ...(layout.modern ? ["INDEX by_reach reach TYPE minmax GRANULARITY 1"] : []),
-  ];
-  return createTable(layout, {
-    name: "episode_rows",
-    columns: columns.join(", "),
-    orderBy: "started_at, episode_id, share_no, session_key, task_started_at",
-    shardBy: "episode_id",
-    records: true,
-  });
+function addColumns(layout: Layout, table: string, columns: string[]): string[] {
+  if (columns.length === 0) return [];
+  const additions = columns.map((column) => `ADD COLUMN IF NOT EXISTS ${column}`).join(", ");
+  const tables = new Set([localTable(layout, table), table]);
+  return [...tables].map((name) => `ALTER TABLE ${layout.database}.${name} ${additions}`);
 }
 
 /** What a format adds besides its fields. */
-const ADDITIONS: Record<number, (layout: Layout) => string[]> = { 2: episodeTable };
+const ADDITIONS: Record<number, (layout: Layout) => string[]> = {
+  // A row is never changed in place: a later version of it says `removed`. The index finds the episodes that reach
+  // into the time of a write, however long ago they began.
+  2: (layout) =>
+    createTable(layout, {
+      name: "episode_rows",
+      columns: `${EPISODE_COLUMNS.join(", ")}, removed UInt8, version UInt64, INDEX by_reach reach TYPE minmax GRANULARITY 1`,
+      orderBy: "started_at, episode_id, share_no, session_key, task_started_at",
+      shardBy: "episode_id",
+      ...MONTHLY_RECORDS,
+    }),
+  3: (layout) => [...addColumns(layout, "episode_rows", EPISODE_COLUMNS), ...createTable(layout, CHANGES_TABLE)],
+};
 
-const laterFormat =
-  (format: number): Migration =>
-  async (node, layout) => {
-    for (const kind of KINDS) {
-      const types = fieldsAddedIn(format, kind).map(([column, { type }]): [string, string] => [
-        column,
-        COLUMN_TYPES[type],
-      ]);
-      for (const table of new Set([localTable(layout, ROW_TABLES[kind]), ROW_TABLES[kind]]))
-        await addColumns(node, layout.database, table, types);
-    }
-    const views = viewsOf(layout, format).flatMap(([name, select]) =>
-      layout.modern
-        ? `CREATE OR REPLACE VIEW ${name} AS ${select}`
-        : [`DROP TABLE IF EXISTS ${name}`, `CREATE VIEW IF NOT EXISTS ${name} AS ${select}`],
-    );
-    await runAll(node, [...(ADDITIONS[format]?.(layout) ?? []), ...views]);
-  };
+function laterFormat(layout: Layout, format: number): string[] {
+  const added = (kind: Kind): string[] => fieldsAddedIn(format, kind).map(([column, { type }]) => typed(column, type));
+  return [
+    ...KINDS.flatMap((kind) => addColumns(layout, ROW_TABLES[kind], added(kind))),
+    ...(ADDITIONS[format]?.(layout) ?? []),
+    ...viewsOf(layout, format).map(([name, select]) => `CREATE OR REPLACE VIEW ${name} AS ${select}`),
+  ];
+}
 
 /** Append only. ClickHouse has no transactions, so every statement must be safe to run twice, and by two collectors. */
-const MIGRATIONS: Migration[] = [
-  (node, layout) => runAll(node, firstSchema(layout)),
-  ...LATER_FORMATS.map(laterFormat),
-];
+const MIGRATIONS = [firstSchema, ...LATER_FORMATS.map((format) => (layout: Layout) => laterFormat(layout, format))];
 
 export interface Applied {
   version: number;
@@ -120,7 +89,7 @@ export async function migrate(nodes: Link[], layout: Layout, from: number, fillI
     await node.run(
       `CREATE TABLE IF NOT EXISTS ${database}.migrations (version UInt32, cluster String) ENGINE = ReplacingMergeTree ORDER BY version`,
     );
-    for (const migration of MIGRATIONS.slice(from)) await migration(node, layout);
+    for (const statement of MIGRATIONS.slice(from).flatMap((migration) => migration(layout))) await node.run(statement);
   }
   if (from > 0) await fillIn();
   for (const node of nodes)

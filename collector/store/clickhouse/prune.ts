@@ -1,16 +1,12 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { KINDS } from "../../../core/recording/records.ts";
 import { firstIdAt, TWIN_SLACK_MS } from "../counting.ts";
-import type { Place } from "../derived/upkeep.ts";
+import type { ChangedTask } from "../derived/step.ts";
 import { RECORDS } from "../store.ts";
 import { latest } from "../times.ts";
 import { Deriver } from "./deriver.ts";
 import { localTable, ROW_TABLES } from "./layout.ts";
 import type { Link } from "./link.ts";
 import { chunksOf, list, MAX_QUERY_BYTES, type Tables } from "./tables.ts";
-
-const POLL_MS = 100;
-const DELETION_TIMEOUT_MS = 300_000;
 
 /** The time before which tasks are pruned. An empty cut-off lifts those before it. */
 export async function readCutOff(tables: Tables): Promise<string | undefined> {
@@ -19,25 +15,17 @@ export async function readCutOff(tables: Tables): Promise<string | undefined> {
   return latest(cutOffs.slice(cutOffs.lastIndexOf("") + 1)) || undefined;
 }
 
-/** The 2018 server deletes in the background, and has no setting that waits for it. */
-async function awaitDeletions(node: Link, database: string): Promise<void> {
-  const pending = `SELECT 1 FROM system.mutations WHERE database = '${database}' AND NOT is_done`;
-  for (const deadline = Date.now() + DELETION_TIMEOUT_MS; (await node.select(pending)).rows.length > 0; ) {
-    if (Date.now() > deadline) throw new Error("ClickHouse is still deleting; run the command again later to finish");
-    await sleep(POLL_MS);
-  }
-}
+export type Deletion = [table: string, where: string];
 
-async function remove({ layout }: Tables, nodes: Link[], deletions: [table: string, where: string][]): Promise<void> {
+export async function remove({ layout }: Tables, nodes: Link[], deletions: Deletion[]): Promise<void> {
   for (const node of nodes) {
     for (const [table, condition] of deletions) {
       await node.run(`ALTER TABLE ${layout.database}.${localTable(layout, table)} DELETE WHERE ${condition}`, {
         max_query_size: MAX_QUERY_BYTES,
-        ...(layout.modern && { mutations_sync: "2" }),
+        mutations_sync: "2",
       });
     }
   }
-  if (!layout.modern) for (const node of nodes) await awaitDeletions(node, layout.database);
 }
 
 /** Each step is safe to repeat, so a prune that was cut short is finished by the next. */
@@ -45,16 +33,13 @@ export async function prune(tables: Tables, nodes: Link[], cutOff: string): Prom
   const before = list([cutOff]);
   await tables.insert("prunings", [{ at_ms: Date.now(), cut_off: cutOff }]);
   await remove(tables, nodes, [
-    ...KINDS.map((kind): [string, string] => [
-      ROW_TABLES[kind],
-      `ifNull(${RECORDS[kind].taskStart}, started_at) < ${before}`,
-    ]),
+    ...KINDS.map((kind): Deletion => [ROW_TABLES[kind], `ifNull(${RECORDS[kind].taskStart}, started_at) < ${before}`]),
     ["imported_keys", `attempt_key < ${list([firstIdAt(cutOff)])}`],
   ]);
-  const cutThrough = await tables.select<Omit<Place, "started_at">>(
+  const cutThrough = await tables.select<Omit<ChangedTask, "started_at">>(
     `SELECT task_id, session_id FROM ${tables.name("episode_rows")} WHERE task_started_at < ${before} AND reach >= ${before}`,
   );
-  await new Deriver(tables).update(cutThrough.map((place) => ({ ...place, started_at: cutOff })));
+  await new Deriver(tables).update(cutThrough.map((task) => ({ ...task, started_at: cutOff })));
   await remove(tables, nodes, [["episode_rows", `task_started_at < ${before}`]]);
 }
 
@@ -68,7 +53,7 @@ export async function forgetPruning(tables: Tables, nodes: Link[]): Promise<void
     `SELECT task_id FROM ${tables.name("hidden_tasks")} WHERE task_id >= ${from} AND task_id < ${to}`,
   );
   const twinRows = chunksOf(nearCutOff.map((row) => row.task_id)).flatMap((ids) =>
-    KINDS.map((kind): [string, string] => [ROW_TABLES[kind], `imported_task_id IN (${list(ids)})`]),
+    KINDS.map((kind): Deletion => [ROW_TABLES[kind], `imported_task_id IN (${list(ids)})`]),
   );
   await remove(tables, nodes, twinRows);
   await remove(tables, nodes, [["hidden_tasks", `task_id < ${to}`]]);

@@ -1,9 +1,11 @@
 import type { ClickHouseSettings } from "@clickhouse/client";
 import { batches } from "../../../core/common/lists.ts";
 import { type Attempt, COLUMNS, type Entry, type Kind } from "../../../core/recording/records.ts";
+import { readerOf } from "../counting.ts";
 import { CLICKHOUSE } from "../dialects.ts";
-import { quoted } from "../formats.ts";
-import type { Row } from "../store.ts";
+import { columnList, quoted } from "../formats.ts";
+import { idOf, RECORDS, type Row } from "../store.ts";
+import { earliest, latest, shifted } from "../times.ts";
 import { type Layout, ROW_TABLES } from "./layout.ts";
 import type { Link } from "./link.ts";
 
@@ -11,35 +13,60 @@ export const MAX_QUERY_BYTES = String(4 * 1024 ** 2);
 /** Keeps a statement under that size, even with ids of the greatest length. */
 const IDS_PER_QUERY = 2048;
 
-/** Values are written out, not bound: the 2018 server has no query parameters. */
+/** Values are written out, because parameters travel in the URL, which has no room for thousands of ids. */
 export const list = (values: string[]): string => [...new Set(values)].map(CLICKHOUSE.literal).join(", ");
-export const shifted = (time: string, ms: number): string =>
-  CLICKHOUSE.literal(new Date(Math.max(0, Date.parse(time) + ms) || 0).toISOString());
+/** A condition for the records that started at these times, or this near to one. */
+export const startedAround = (times: string[], beforeMs: number, afterMs = beforeMs): string =>
+  `started_at BETWEEN ${list([shifted(earliest(times), -beforeMs)])} AND ${list([shifted(latest(times), afterMs)])}`;
 
 export const chunksOf = <T>(items: readonly T[]): T[][] => batches(items, IDS_PER_QUERY);
 
-/** Keeps the highest version of each row. It does the work of FINAL, which would merge a whole period to find a few. */
-export function standing<T extends { version: number }>(rows: T[], keyOf: (row: T) => string): T[] {
-  const ascending = rows.toSorted((one, other) => one.version - other.version);
-  return [...new Map(ascending.map((row) => [keyOf(row), row])).values()];
+/** A version that is too large for a number comes as text. */
+export type Versioned<T> = T & { version: number | string };
+
+/** Above every rank that the time of arrival can give. */
+const FIRST_PRECEDENCE = 3 * 2 ** 30;
+
+/** Ranks the copies of a record as `replacementOf` does. */
+export function versionOf(record: Entry["record"]): bigint {
+  const { revision, precedence } = record;
+  const rank =
+    precedence === null
+      ? 2 ** 32 - Math.floor(Date.now() / 1000)
+      : FIRST_PRECEDENCE + Math.min(precedence, 2 ** 30 - 1);
+  const reader = BigInt(Math.min(readerOf(record), 2 ** 11 - 1));
+  return (reader << 53n) + BigInt(Math.min(revision, 2 ** 21 - 2) * 2 ** 32 + rank);
 }
+
+/** Keeps the highest version of each row. It does the work of FINAL, which would merge a whole period to find a few. */
+export function latestVersions<T>(rows: Versioned<T>[], keyOf: (row: T) => string): Versioned<T>[] {
+  const kept = new Map<string, Versioned<T>>();
+  for (const row of rows) {
+    const rival = kept.get(keyOf(row));
+    if (!rival || BigInt(row.version) >= BigInt(rival.version)) kept.set(keyOf(row), row);
+  }
+  return [...kept.values()];
+}
+
+const SETTINGS: ClickHouseSettings = {
+  // Left alone, a Distributed table answers as soon as it has queued the rows on the server that we talk to.
+  insert_distributed_sync: 1,
+  skip_unavailable_shards: 0,
+  max_query_size: MAX_QUERY_BYTES,
+  async_insert: 0,
+  input_format_parallel_parsing: 0,
+  optimize_on_insert: 0,
+  output_format_json_quote_64bit_integers: 1,
+};
 
 /** Reads and writes the private tables of one store. */
 export class Tables {
   readonly layout: Layout;
   readonly #link: Link;
-  readonly #settings: ClickHouseSettings;
 
   constructor(link: Link, layout: Layout) {
     this.#link = link;
     this.layout = layout;
-    // Left alone, a Distributed table answers as soon as it has queued the rows on the server that we talk to.
-    this.#settings = {
-      insert_distributed_sync: 1,
-      skip_unavailable_shards: 0,
-      max_query_size: MAX_QUERY_BYTES,
-      ...(layout.modern && { async_insert: 0, input_format_parallel_parsing: 0, optimize_on_insert: 0 }),
-    };
   }
 
   name(table: string): string {
@@ -47,7 +74,7 @@ export class Tables {
   }
 
   async select<T = Row>(sql: string): Promise<T[]> {
-    return (await this.#link.select(sql, {}, this.#settings)).rows as T[];
+    return (await this.#link.select(sql, {}, SETTINGS)).rows as T[];
   }
 
   async selectInChunks<T = Row, Item = Attempt>(
@@ -60,22 +87,29 @@ export class Tables {
   }
 
   insert(table: string, rows: object[]): Promise<void> {
-    return this.#link.insert(this.name(table), Object.keys(rows[0] ?? {}).map(quoted), rows, this.#settings);
+    return this.#link.insert(this.name(table), Object.keys(rows[0] ?? {}).map(quoted), rows, SETTINGS);
   }
 
-  insertRecords<R extends Entry["record"]>(kind: Kind, records: R[], versionOf: (record: R) => number): Promise<void> {
-    const columns = COLUMNS[kind] as (keyof R)[];
-    // Lists are less work on both sides, but the 2018 server reads only objects.
-    const rows = records.map((record) =>
-      this.layout.modern
-        ? [...columns.map((column) => record[column]), versionOf(record)]
-        : { ...record, version: versionOf(record) },
+  /** Records are mostly NULL, and a column that is NULL in all of them is left out. */
+  insertRecords<R extends Entry["record"]>(kind: Kind, records: R[], version: (record: R) => bigint = versionOf) {
+    const columns = (COLUMNS[kind] as (keyof R & string)[]).filter((column) =>
+      records.some((record) => record[column] != null),
     );
-    return this.#link.insert(
-      this.name(ROW_TABLES[kind]),
-      [...COLUMNS[kind], "version"].map(quoted),
-      rows,
-      this.#settings,
+    const rows = records.map((record) => [...columns.map((column) => record[column]), String(version(record))]);
+    return this.#link.insert(this.name(ROW_TABLES[kind]), [...columns, "version"].map(quoted), rows, SETTINGS);
+  }
+
+  /** The stored copies of these records, by id. */
+  async storedRecords<R extends Entry["record"]>(
+    kind: Kind,
+    wanted: { started_at: string; id: string }[],
+  ): Promise<Map<string, Versioned<R>>> {
+    const { id } = RECORDS[kind];
+    const rows = await this.selectInChunks<Versioned<R>, (typeof wanted)[number]>(
+      wanted,
+      (some) => `SELECT ${columnList(kind)}, version FROM ${this.name(ROW_TABLES[kind])}
+        WHERE started_at IN (${list(some.map((one) => one.started_at))}) AND ${id} IN (${list(some.map((one) => one.id))})`,
     );
+    return new Map(latestVersions(rows, (row) => idOf(kind, row)).map((row) => [idOf(kind, row), row]));
   }
 }

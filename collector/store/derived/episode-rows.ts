@@ -5,7 +5,7 @@ import { type Episode, reachOf } from "../../../core/recording/episodes.ts";
 import { quoted } from "../formats.ts";
 import type { SessionTask } from "./session-tasks.ts";
 
-/** A `key` and a `count` are never NULL. Format 2 creates these columns; one that is added later needs a migration. */
+/** A `key` and a `count` are never NULL. On ClickHouse, a new column needs a new format. */
 export const EPISODE_TYPES = {
   started_at: "key",
   episode_id: "key",
@@ -42,6 +42,11 @@ export const EPISODE_TYPES = {
   ci_run_url: "text",
   commit: "text",
   branch: "text",
+  failed_at: "key",
+  overlap_ms: "count",
+  share_overlap_ms: "count",
+  first_of_provider: "count",
+  first_of_model: "count",
 } as const;
 
 type Types = { key: string; text: string | null; count: number; integer: number | null };
@@ -51,8 +56,8 @@ export const EPISODE_COLUMNS = Object.keys(EPISODE_TYPES) as (keyof EpisodeRow)[
 export const EPISODE_COLUMN_LIST = EPISODE_COLUMNS.map(quoted).join(", ");
 
 export function rowsOf(episode: Episode<SessionTask>, sessionKey: string): EpisodeRow[] {
-  const { firstError: error, firstTask: task } = episode;
-  return episode.shares.map((share, index) => ({
+  const { firstError: error, firstTask: task, shares } = episode;
+  return shares.map((share, index) => ({
     started_at: error.started_at,
     episode_id: error.attempt_id,
     share_no: index,
@@ -88,6 +93,11 @@ export function rowsOf(episode: Episode<SessionTask>, sessionKey: string): Episo
     ci_run_url: task.ci_run_url,
     commit: task.commit,
     branch: task.branch,
+    failed_at: error.started_at,
+    overlap_ms: 0,
+    share_overlap_ms: 0,
+    first_of_provider: Number(shares.findIndex(({ provider }) => provider === share.provider) === index),
+    first_of_model: Number(shares.findIndex(({ model }) => model === share.model) === index),
   }));
 }
 
@@ -104,8 +114,9 @@ export function episodeViewColumns(now: string): Record<"episodes" | "episode_sh
     episodes: `${SHARED},
       CASE WHEN ending IS NOT NULL OR reach < ${now} THEN last_seen_at ELSE NULL END AS ended_at,
       CASE WHEN ending IS NULL AND reach < ${now} THEN 'abandoned' ELSE ending END AS ended_by,
-      failed_attempts, tasks, manual_resumes, blocked_ms, idle_ms, last_task_id`,
+      failed_attempts, tasks, manual_resumes, blocked_ms, idle_ms, last_task_id, overlap_ms`,
     episode_shares: `${SHARED}, share_blocked_ms AS blocked_ms, share_idle_ms AS idle_ms,
-      CASE WHEN share_no = 0 THEN manual_resumes ELSE 0 END AS manual_resumes`,
+      CASE WHEN share_no = 0 THEN manual_resumes ELSE 0 END AS manual_resumes,
+      failed_at, share_overlap_ms AS overlap_ms, first_of_provider, first_of_model`,
   };
 }

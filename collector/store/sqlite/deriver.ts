@@ -9,11 +9,18 @@ import {
   TASK_COLUMNS,
   type TaskRow,
 } from "../derived/session-tasks.ts";
-import { type Changes, type Place, planUpkeep, type Stretch, stretchesAround } from "../derived/upkeep.ts";
+import {
+  type ChangedTask,
+  type Changes,
+  joined,
+  planChanges,
+  rangesAround,
+  type SessionRange,
+} from "../derived/step.ts";
 import { quoted } from "../formats.ts";
 import { RECORDS } from "../store.ts";
 import { earliest } from "../times.ts";
-import { forgetSums } from "./kept-sums.ts";
+import { Rollups } from "./rollups.ts";
 import { inserter } from "./upsert.ts";
 
 const PAGE_TASKS = 4096;
@@ -21,9 +28,10 @@ const PAGE_TASKS = 4096;
 type Bounds = [session: string, from: string, to: string];
 type AttemptsByTask = Map<string, AttemptRow[]>;
 
-/** Runs the upkeep of derived/upkeep.ts on SQLite. The caller holds the transaction. */
+/** Runs derived/step.ts on SQLite. The caller holds the transaction. */
 export class Deriver {
   readonly #db: Database;
+  readonly #rollups: Rollups;
   readonly #sessionsWithEpisodes: Statement<[string, string], string>;
   readonly #stored: Statement<Bounds, EpisodeRow>;
   readonly #tasks: Statement<Bounds, TaskRow & { stored_attempts: number }>;
@@ -34,6 +42,7 @@ export class Deriver {
 
   constructor(db: Database) {
     this.#db = db;
+    this.#rollups = new Rollups(db);
     this.#sessionsWithEpisodes = db
       .prepare<[string, string], string>(
         `SELECT session_key FROM json_each(?) AS sessions
@@ -57,38 +66,38 @@ export class Deriver {
   }
 
   /**
-   * Call this with the place of every task whose records were added, changed or removed. `added` are attempts that are
+   * Call this with every task whose records were added, changed or removed. `added` are attempts that are
    * stored just as they stand. A task that has no others is not read back.
    */
-  update(places: Place[], added: AttemptRow[] = []): void {
-    const stretches = stretchesAround(places);
-    if (stretches.length === 0) return;
-    const from = earliest(stretches.map((stretch) => stretch.from));
+  update(changed: ChangedTask[], added: AttemptRow[] = []): void {
+    const ranges = rangesAround(changed);
+    if (ranges.length === 0) return;
+    const from = earliest(ranges.map((range) => range.from));
     // Most sessions have no episode near the write, and one question shows that of them all.
-    const sessions = JSON.stringify(stretches.map(({ session }) => session));
+    const sessions = JSON.stringify(ranges.map(({ session }) => session));
     const withEpisodes = new Set(this.#sessionsWithEpisodes.all(sessions, from));
     const atHand = Map.groupBy(added, ({ task_id }) => task_id);
-    const settled = stretches
+    const changes = ranges
       .filter(({ session, troubled }) => troubled || withEpisodes.has(session))
-      .map((stretch) => this.#settle(stretch, atHand, withEpisodes.has(stretch.session)));
-    forgetSums(this.#db, earliest([from, ...settled]));
+      .map((range) => this.#plan(range, atHand, withEpisodes.has(range.session)));
+    this.#apply(joined(changes));
   }
 
   /** Works everything out afresh from the records. */
   rebuild(): void {
     this.#db.exec("DELETE FROM episode_records");
-    forgetSums(this.#db);
-    const page = this.#db.prepare<[string, string], Place>(
+    const page = this.#db.prepare<[string, string], ChangedTask>(
       `SELECT task_id, session_id, started_at, outcome = 'recovered' OR EXISTS (
          SELECT 1 FROM attempt_records AS attempt
          WHERE attempt.task_id = task.task_id AND (attempt.outcome = 'error' OR trigger <> 'initial')) AS troubled
        FROM task_records AS task WHERE (started_at, task_id) > (?, ?) ORDER BY started_at, task_id LIMIT ${PAGE_TASKS}`,
     );
-    for (let places = page.all("", ""); places.length > 0; ) {
-      this.update(places.filter((place) => place.troubled));
-      const { started_at, task_id } = places.at(-1) as Place;
-      places = page.all(started_at, task_id);
+    for (let changed = page.all("", ""); changed.length > 0; ) {
+      this.update(changed.filter((task) => task.troubled));
+      const { started_at, task_id } = changed.at(-1) as ChangedTask;
+      changed = page.all(started_at, task_id);
     }
+    this.#rollups.rebuild();
   }
 
   #amend({ kind, started_at, id, values }: Amendment): void {
@@ -100,23 +109,21 @@ export class Deriver {
     update.run(...Object.values(values), started_at, id);
   }
 
-  /** Returns the start of the earliest task that it looked at. */
-  #settle(stretch: Stretch, atHand: AttemptsByTask, mayHaveEpisodes = true): string {
-    const bounds: Bounds = [stretch.session, stretch.from, stretch.to];
+  #plan(range: SessionRange, atHand: AttemptsByTask, mayHaveEpisodes = true): Changes {
+    const bounds: Bounds = [range.session, range.from, range.to];
     const stored = mayHaveEpisodes ? this.#stored.all(...bounds) : [];
     const tasks = inOrder(this.#tasks.all(...bounds), ({ task_id, stored_attempts }) => {
       const known = atHand.get(task_id);
       return known?.length === stored_attempts ? known : this.#attempts.all(task_id);
     });
-    const plan = planUpkeep(stretch, stored, tasks);
-    if ("wider" in plan) return this.#settle(plan.wider, atHand);
-    this.#apply(plan);
-    return stretch.from;
+    const plan = planChanges(range, stored, tasks);
+    return "wider" in plan ? this.#plan(plan.wider, atHand) : plan;
   }
 
   #apply({ added, removed, amendments }: Changes): void {
     for (const row of removed) this.#remove.run(row);
     for (const row of added) this.#add(row);
     for (const amendment of amendments) this.#amend(amendment);
+    this.#rollups.markTimes([...removed, ...added, ...amendments].map((row) => row.started_at));
   }
 }

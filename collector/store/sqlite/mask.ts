@@ -1,16 +1,25 @@
 import type { Database } from "better-sqlite3";
-import { ERROR_COLUMNS, KINDS_WITH_ERRORS, RECORDS } from "../store.ts";
-import { forgetSums } from "./kept-sums.ts";
+import { sum } from "../../../core/common/lists.ts";
+import { KINDS } from "../../../core/recording/records.ts";
+import { type Mask, masksOf } from "../masks.ts";
+import { RECORDS } from "../store.ts";
+import { Deriver } from "./deriver.ts";
 
-export function maskErrors(db: Database, mask: (text: string) => string): number {
-  db.function("masked", { deterministic: true }, (text: string | null) => text && mask(text));
-  const assignments = ERROR_COLUMNS.map((column) => `${column} = masked(${column})`);
-  const differs = ERROR_COLUMNS.map((column) => `${column} NOTNULL AND ${column} <> masked(${column})`).join(" OR ");
+function maskTable(db: Database, table: string, masks: Record<string, Mask>): number {
+  for (const [column, mask] of Object.entries(masks))
+    db.function(`masked_${column}`, { deterministic: true }, (text: string | null) => text && mask(text));
+  const columns = Object.keys(masks);
+  const assignments = columns.map((column) => `${column} = masked_${column}(${column})`);
+  const differs = columns.map((column) => `${column} NOTNULL AND ${column} <> masked_${column}(${column})`);
+  return db.prepare(`UPDATE ${table} SET ${assignments} WHERE ${differs.join(" OR ")}`).run().changes;
+}
+
+export function maskErrors(db: Database, mask: Mask): number {
   const maskAll = db.transaction(() => {
-    forgetSums(db);
-    return KINDS_WITH_ERRORS.map((kind) =>
-      db.prepare(`UPDATE ${RECORDS[kind].relation} SET ${assignments} WHERE ${differs}`),
-    ).reduce((changed, update) => changed + update.run().changes, 0);
+    const changed = sum(KINDS, (kind) => maskTable(db, RECORDS[kind].relation, masksOf(kind, mask)));
+    // Episodes and rollups hold copies of these texts.
+    new Deriver(db).rebuild();
+    return changed;
   });
   const changed = maskAll.immediate();
   // Former texts, and those of pruned tasks, linger in free space and in the write-ahead log until both are rewritten.

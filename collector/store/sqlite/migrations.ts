@@ -1,4 +1,5 @@
 import type { Database } from "better-sqlite3";
+import { digest } from "../../../core/common/hash.ts";
 import { KINDS } from "../../../core/recording/records.ts";
 import { EPISODE_TYPES, episodeViewColumns } from "../derived/episode-rows.ts";
 import { SESSION_KEY_SQL } from "../derived/session-tasks.ts";
@@ -6,7 +7,7 @@ import { fieldsAddedIn, LATER_FORMATS, quoted, viewColumns } from "../formats.ts
 import { RECORDS } from "../store.ts";
 import { ATTEMPTS_V1, FAILED_ATTEMPTS_V1, FAILURES_V1, TASKS_V1 } from "../views.ts";
 import { Deriver } from "./deriver.ts";
-import { KEPT_SUMS_SCHEMA } from "./kept-sums.ts";
+import { ROLLUP_SCHEMA } from "./rollups.ts";
 
 /** "pirt" */
 const APPLICATION_ID = 0x70697274;
@@ -38,19 +39,36 @@ function addFields(format: number): string {
       UNION ALL SELECT ${failedAttempts} FROM attempt_records WHERE outcome = 'error';`;
 }
 
-function addEpisodes(): string {
-  const columns = Object.entries(EPISODE_TYPES).map(([column, type]) => `${quoted(column)} ${COLUMN_TYPES[type]}`);
-  const views = episodeViewColumns("strftime('%Y-%m-%dT%H:%M:%fZ', 'now')");
-  return `
-    CREATE TABLE episode_records (${columns}, PRIMARY KEY (started_at, episode_id, share_no, session_key)) WITHOUT ROWID;
-    CREATE INDEX episodes_by_session ON episode_records (session_key, reach);
-    CREATE INDEX tasks_by_session ON task_records (${SESSION_KEY_SQL}, started_at);
-    CREATE VIEW episodes AS SELECT ${views.episodes} FROM episode_records WHERE share_no = 0;
-    CREATE VIEW episode_shares AS SELECT ${views.episode_shares} FROM episode_records;`;
+const EPISODE_COLUMNS = Object.entries(EPISODE_TYPES).map(
+  ([column, type]) => `${quoted(column)} ${COLUMN_TYPES[type]}`,
+);
+const EPISODE_VIEWS = episodeViewColumns("strftime('%Y-%m-%dT%H:%M:%fZ', 'now')");
+
+/** All of this follows from the records, so it is never migrated. When it changes, it is made again. */
+const DERIVED = [
+  `CREATE TABLE episode_records (${EPISODE_COLUMNS}, PRIMARY KEY (started_at, episode_id, share_no, session_key)) WITHOUT ROWID`,
+  "CREATE INDEX episodes_by_session ON episode_records (session_key, reach)",
+  `CREATE INDEX tasks_by_session ON task_records (${SESSION_KEY_SQL}, started_at)`,
+  `CREATE VIEW episodes AS SELECT ${EPISODE_VIEWS.episodes} FROM episode_records WHERE share_no = 0`,
+  `CREATE VIEW episode_shares AS SELECT ${EPISODE_VIEWS.episode_shares} FROM episode_records`,
+  ...ROLLUP_SCHEMA.statements,
+];
+const DERIVED_DIGEST = digest(JSON.stringify([DERIVED, ROLLUP_SCHEMA.fills]), 16);
+
+function remakeDerived(db: Database): void {
+  const rollups = db.prepare("SELECT name FROM sqlite_schema WHERE type = 'table' AND name GLOB 'rollup_*'").pluck();
+  // Format 2 had a cache of sums.
+  for (const table of [...rollups.all(), "kept_sums"]) db.exec(`DROP TABLE IF EXISTS ${table}`);
+  for (const statement of DERIVED)
+    db.exec(`${statement.replace(/^CREATE (\w+) (\w+).*/s, "DROP $1 IF EXISTS $2")}; ${statement}`);
+  new Deriver(db).rebuild();
+  db.exec(`CREATE TABLE rollup_version AS SELECT '${DERIVED_DIGEST}' AS digest`);
 }
 
-/** What a format adds besides its fields. */
-const ADDITIONS: Record<number, string> = { 2: addEpisodes() + KEPT_SUMS_SCHEMA };
+function hasCurrentDerived(db: Database): boolean {
+  const exists = db.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'rollup_version'").get();
+  return Boolean(exists) && db.prepare("SELECT digest FROM rollup_version").pluck().get() === DERIVED_DIGEST;
+}
 
 /** Append only. `user_version` is the number that have been applied. */
 const MIGRATIONS = [
@@ -100,7 +118,7 @@ const MIGRATIONS = [
     SELECT ${FAILURES_V1} FROM failure_records
     UNION ALL SELECT ${FAILED_ATTEMPTS_V1} FROM attempt_records WHERE outcome = 'error';
   `,
-  ...LATER_FORMATS.map((format) => addFields(format) + (ADDITIONS[format] ?? "")),
+  ...LATER_FORMATS.map(addFields),
 ];
 
 function pendingMigrations(db: Database): string[] {
@@ -118,16 +136,15 @@ function pendingMigrations(db: Database): string[] {
   return MIGRATIONS.slice(version);
 }
 
-export const isCurrent = (db: Database): boolean => pendingMigrations(db).length === 0;
+export const isCurrent = (db: Database): boolean => pendingMigrations(db).length === 0 && hasCurrentDerived(db);
 
 /** One transaction, so a kill leaves the old format whole. Of two commands that start at once, the second finds it done. */
 export function migrate(db: Database): void {
   if (isCurrent(db)) return;
   db.transaction(() => {
-    const pending = pendingMigrations(db);
-    if (pending.length === 0) return;
-    for (const migration of pending) db.exec(migration);
-    new Deriver(db).rebuild();
+    if (isCurrent(db)) return;
+    for (const migration of pendingMigrations(db)) db.exec(migration);
+    remakeDerived(db);
     db.pragma(`application_id = ${APPLICATION_ID}`);
     db.pragma(`user_version = ${MIGRATIONS.length}`);
   }).immediate();

@@ -1,25 +1,27 @@
 import type { Database } from "better-sqlite3";
 import { firstIdAt, TWIN_SLACK_MS } from "../counting.ts";
-import type { Place } from "../derived/upkeep.ts";
+import type { ChangedTask } from "../derived/step.ts";
 import { RECORDS } from "../store.ts";
 import { Deriver } from "./deriver.ts";
-import { forgetSums } from "./kept-sums.ts";
+import { Rollups } from "./rollups.ts";
 
 /** Returns the number of tasks removed. The caller holds the transaction. */
 export function prune(db: Database, cutOff: string): number {
   const remove = ({ relation, taskStart }: (typeof RECORDS)[keyof typeof RECORDS]): number =>
     db.prepare(`DELETE FROM ${relation} WHERE coalesce(${taskStart}, started_at) < ?`).run(cutOff).changes;
+  const rollups = new Rollups(db);
+  rollups.markTasksBefore(cutOff);
   db.prepare("INSERT INTO prunings VALUES (?)").run(cutOff);
   remove(RECORDS.attempts);
   remove(RECORDS.failures);
   const tasks = remove(RECORDS.tasks);
-  const cutThrough = db.prepare<[{ cutOff: string }], Place>(
+  const cutThrough = db.prepare<[{ cutOff: string }], ChangedTask>(
     `SELECT task_id, session_id, :cutOff AS started_at FROM episode_records
      WHERE task_started_at < :cutOff AND reach >= :cutOff`,
   );
   new Deriver(db).update(cutThrough.all({ cutOff }));
   db.prepare("DELETE FROM episode_records WHERE task_started_at < ?").run(cutOff);
-  forgetSums(db);
+  rollups.rollUpDueDays();
   return tasks;
 }
 

@@ -1,3 +1,4 @@
+import { setImmediate as yieldToEvents } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { codeOf, messageOf } from "../../../core/common/errors.ts";
 import type { Records } from "../../../core/recording/records.ts";
@@ -8,13 +9,15 @@ import type { Parameters, Result, Row, Store } from "../store.ts";
 import { isDamage, mayBeStore, namingDamage, StoreDamaged } from "./damage.ts";
 import { Deriver } from "./deriver.ts";
 import { BUSY_TIMEOUT_MS, copyStore, isReadOnly, openReader, openWriter, readOnlyError, scratchFile } from "./files.ts";
-import { queryWithKeptSums } from "./kept-sums.ts";
 import { maskErrors } from "./mask.ts";
 import { isCurrent } from "./migrations.ts";
 import { forgetPruning, prune } from "./prune.ts";
+import { Rollups } from "./rollups.ts";
 import { Writer } from "./writer.ts";
 
 export { BUSY_TIMEOUT_MS };
+
+const ROLLUP_BUSY_TIMEOUT_MS = 200;
 
 async function explainingFailure(path: string, open: () => Promise<SqliteStore>): Promise<SqliteStore> {
   try {
@@ -29,8 +32,6 @@ async function explainingFailure(path: string, open: () => Promise<SqliteStore>)
 export class SqliteStore implements Store, Bookmarks {
   readonly dialect = SQLITE;
   readonly name: string;
-  /** A smaller store is read so quickly that keeping sums would gain nothing. */
-  keepSumsFromBytes = 16 * 2 ** 20;
   readonly #db: Database.Database;
   /** Set if this is a temporary copy of the file that `name` names. */
   readonly #removeCopy?: () => void;
@@ -82,13 +83,6 @@ export class SqliteStore implements Store, Bookmarks {
     return this.#removeCopy !== undefined;
   }
 
-  get bytes(): number {
-    return this.#db
-      .prepare("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
-      .pluck()
-      .get() as number;
-  }
-
   async write(records: Records): Promise<number> {
     return this.#inTransaction(() => {
       this.#writer ??= new Writer(this.#db);
@@ -96,11 +90,23 @@ export class SqliteStore implements Store, Bookmarks {
     });
   }
 
-  async query(sql: string, parameters: Parameters = {}, additive: readonly string[] = []): Promise<Result> {
+  /** Rollups only save time, so a store that is busy or full goes without. A day at a time lets other writers in. */
+  async catchUp(): Promise<void> {
+    if (this.readOnly) return;
+    const rollups = namingDamage(this.name, () => new Rollups(this.#db));
+    try {
+      for (const day of namingDamage(this.name, () => rollups.dueDays())) {
+        this.#withPragma("busy_timeout", ROLLUP_BUSY_TIMEOUT_MS, () => this.#withoutSync(() => rollups.rollUp(day)));
+        await yieldToEvents();
+      }
+    } catch (error) {
+      if (!/^SQLITE_(BUSY|FULL)/.test(String(codeOf(error)))) throw error;
+    }
+  }
+
+  async query(sql: string, parameters: Parameters = {}): Promise<Result> {
     return namingDamage(this.name, () => {
       this.#reader ??= openReader(this.#db.name);
-      if (additive.length > 0 && this.bytes >= this.keepSumsFromBytes)
-        return queryWithKeptSums({ reader: this.#reader, db: this.#db }, sql, parameters, additive) as Result;
       const statement = this.#reader.prepare(sql);
       if (!statement.reader || !statement.readonly) throw new Error("The store is read-only here; use SELECT");
       return { columns: statement.columns().map(({ name }) => name), rows: statement.all(parameters) as Row[] };
@@ -154,12 +160,16 @@ export class SqliteStore implements Store, Bookmarks {
 
   /** A transaction that does not wait for the disk. */
   #withoutSync(work: () => void): void {
-    const usual = this.#db.pragma("synchronous", { simple: true });
-    this.#db.pragma("synchronous = NORMAL");
+    this.#withPragma("synchronous", "NORMAL", () => this.#inTransaction(work));
+  }
+
+  #withPragma(name: string, value: string | number, work: () => void): void {
+    const usual = this.#db.pragma(name, { simple: true });
+    this.#db.pragma(`${name} = ${value}`);
     try {
-      this.#inTransaction(work);
+      work();
     } finally {
-      this.#db.pragma(`synchronous = ${usual}`);
+      this.#db.pragma(`${name} = ${usual}`);
     }
   }
 

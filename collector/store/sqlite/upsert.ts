@@ -1,6 +1,7 @@
 import type { Database, Statement } from "better-sqlite3";
 import { COLUMNS, type Entry, type Kind } from "../../../core/recording/records.ts";
-import { columnList, LATER_ATTEMPT_COLUMNS, quoted } from "../formats.ts";
+import { replacementOf } from "../counting.ts";
+import { quoted } from "../formats.ts";
 import { RECORDS } from "../store.ts";
 
 /** Real records have a few dozen shapes. Past this many, all are forgotten, so that odd ones cannot fill the memory. */
@@ -54,31 +55,22 @@ export function inserter<Row>(db: Database, table: string, columns: (keyof Row &
   };
 }
 
-/** Of two records with one id, the higher revision stands, then the higher precedence, and then the first to arrive. */
-const OUTRANKS = `excluded.revision > revision
-  OR excluded.revision = revision AND excluded.precedence > coalesce(precedence, -1)`;
-
-/** An attempt that format 1 imported is never judged again. When it is read again, it only gains the later fields. */
-function assignmentOf(kind: Kind, column: string): string {
-  const [name, isJudged] = [quoted(column), kind === "attempts" && !LATER_ATTEMPT_COLUMNS.includes(column)];
-  return isJudged
-    ? `${name} = iif(precedence ISNULL AND revision = excluded.revision, ${name}, excluded.${name})`
-    : `${name} = excluded.${name}`;
-}
-
 export type Upsert = (record: Entry["record"]) => "added" | "replaced" | "outranked";
 
 /** Makes a function that stores a record unless a better one is there. */
 export function upserter(db: Database, kind: Kind): Upsert {
-  const { relation } = RECORDS[kind];
-  const columns = COLUMNS[kind] as (keyof Entry["record"])[];
-  const insert = inserter<Entry["record"]>(db, relation, columns);
-  const replace = db.prepare(
-    `INSERT INTO ${relation} (${columnList(kind)}) VALUES (${columns.map(() => "?")})
-     ON CONFLICT DO UPDATE SET ${columns.map((column) => assignmentOf(kind, column))} WHERE ${OUTRANKS}`,
-  );
+  const { relation, id } = RECORDS[kind];
+  const insert = inserter(db, relation, COLUMNS[kind] as (keyof Entry["record"])[]);
+  const sameRecord = `FROM ${relation}
+    WHERE (started_at = :started_at AND ${id} = :${id}) OR (task_id = :task_id AND ${id} = :${id})`;
+  const find = db.prepare<[object], Entry["record"]>(`SELECT * ${sameRecord}`);
+  const remove = db.prepare(`DELETE ${sameRecord}`);
   return (record) => {
     if (insert(record)) return "added";
-    return replace.run(...columns.map((column) => record[column])).changes > 0 ? "replaced" : "outranked";
+    const replacement = replacementOf(find.get(record) as Entry["record"], record);
+    if (!replacement) return "outranked";
+    remove.run(record);
+    insert(replacement);
+    return "replaced";
   };
 }

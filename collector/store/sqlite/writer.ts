@@ -7,13 +7,11 @@ import {
   noRecords,
   type Records,
 } from "../../../core/recording/records.ts";
-import { unfinishedTask } from "../../../core/recording/totals.ts";
-import { attemptsWithoutEnd, withFinalRevisions, withoutPruned } from "../counting.ts";
-import { type Place, placesOf } from "../derived/upkeep.ts";
+import { attemptsWithoutEnd, unfinishedRow, withFinalRevisions, withoutPruned } from "../counting.ts";
+import { type ChangedTask, changedTasksOf } from "../derived/step.ts";
 import { RECORDS } from "../store.ts";
-import { earliest } from "../times.ts";
 import { Deriver } from "./deriver.ts";
-import { forgetSums } from "./kept-sums.ts";
+import { Rollups } from "./rollups.ts";
 import { type Upsert, upserter } from "./upsert.ts";
 
 type AnyRecord = Entry["record"];
@@ -29,19 +27,20 @@ const isImported = (record: AnyRecord): boolean => record.source === "import";
 
 /** Applies the rules of "count once" to one batch. The caller holds the transaction. */
 export class Writer {
-  readonly #db: Database;
+  readonly #rollups: Rollups;
   readonly #deriver: Deriver;
   readonly #upsert: Record<Kind, Upsert>;
   readonly #cutOff: Statement;
-  readonly #places: Statement<[string], Place>;
+  readonly #storedTasks: Statement<[string], ChangedTask>;
   readonly #importedTasksWith: Statement<[string], string>;
   readonly #liveKeysAmong: Statement;
   readonly #hide: Statement[];
+  readonly #dropOlderReadings: Statement[];
   readonly #hidden: Statement;
   readonly #attemptsIfOpen: Statement;
 
   constructor(db: Database) {
-    this.#db = db;
+    this.#rollups = new Rollups(db);
     this.#deriver = new Deriver(db);
     this.#upsert = {
       tasks: upserter(db, "tasks"),
@@ -49,7 +48,7 @@ export class Writer {
       failures: upserter(db, "failures"),
     };
     this.#cutOff = db.prepare("SELECT max(cut_off) FROM prunings").pluck();
-    this.#places = db.prepare(
+    this.#storedTasks = db.prepare(
       "SELECT task_id, session_id, started_at FROM task_records WHERE task_id IN (SELECT value FROM json_each(?))",
     );
     this.#importedTasksWith = db
@@ -68,6 +67,9 @@ export class Writer {
       db.prepare("INSERT OR IGNORE INTO hidden_tasks VALUES (?)"),
       ...KINDS.map((kind) => db.prepare(`DELETE FROM ${RECORDS[kind].relation} WHERE task_id = ?`)),
     ];
+    this.#dropOlderReadings = [RECORDS.attempts, RECORDS.failures].map(({ relation }) =>
+      db.prepare(`DELETE FROM ${relation} WHERE task_id = :task_id AND coalesce(reader_version, 0) < :reader_version`),
+    );
     this.#hidden = db
       .prepare("SELECT task_id FROM hidden_tasks WHERE task_id IN (SELECT value FROM json_each(?))")
       .pluck();
@@ -87,30 +89,35 @@ export class Writer {
     ];
     const open = attemptsWithoutEnd(kept).map((attempt) => attempt.task_id);
     // A better record can move a task to another session, as when the original of a fork's copy is found.
-    const formerPlaces = this.#places.all(JSON.stringify([...importedTaskIds, ...open]));
+    const former = this.#storedTasks.all(JSON.stringify([...importedTaskIds, ...open]));
+    this.#rollups.markTasks(former.map((task) => task.task_id));
 
     this.#insert(kept, stored, (record) => !isImported(record));
     const twins = this.#twinsOf(kept.attempts);
-    const twinPlaces = this.#places.all(JSON.stringify(twins));
+    const storedTwins = this.#storedTasks.all(JSON.stringify(twins));
+    this.#rollups.markTasks(twins);
     for (const taskId of twins) for (const statement of this.#hide) statement.run(taskId);
     const hidden = new Set(this.#hidden.all(JSON.stringify(importedTaskIds)));
     this.#insert(kept, stored, (record) => isImported(record) && !hidden.has(record.task_id));
 
     const { news, revisedTasks } = stored;
+    const wereStored = new Set(former.map((task) => task.task_id));
+    // What a newer reader did not write again is something that the older one took for an attempt by mistake.
+    for (const task of news.tasks.filter(({ task_id }) => wereStored.has(task_id)))
+      for (const statement of this.#dropOlderReadings) statement.run(task);
     for (const id of open) {
       const [first, ...rest] = this.#attemptsIfOpen.all({ id }) as Attempt[];
-      const task = first && unfinishedTask([first, ...rest]);
+      const task = first && unfinishedRow([first, ...rest]);
       if (task && this.#upsert.tasks(task) !== "outranked") news.tasks.push(task);
     }
 
-    const places = placesOf(news);
-    const changed = new Set(places.map((place) => place.task_id));
+    const changed = changedTasksOf(news);
+    const changedIds = new Set(KINDS.flatMap((kind) => news[kind].flatMap(({ task_id }) => task_id ?? [])));
+    this.#rollups.markTasks(changedIds);
     this.#deriver.update(
-      [...places, ...twinPlaces, ...formerPlaces.filter(({ task_id }) => changed.has(task_id))],
+      [...changed, ...storedTwins, ...former.filter(({ task_id }) => changedIds.has(task_id))],
       news.attempts.filter(({ task_id }) => !revisedTasks.has(task_id)),
     );
-    if (news.failures.length > 0)
-      forgetSums(this.#db, earliest(news.failures.map((failure) => failure.task_started_at ?? failure.started_at)));
     return pruned;
   }
 

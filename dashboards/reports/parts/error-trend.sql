@@ -1,12 +1,8 @@
 -- Errors of each of the largest groups, for each period.
 WITH counts AS (
-  SELECT fingerprint, period, sum(errors) AS errors
-  FROM (/*{additive}*/
-    SELECT fingerprint, substr(started_at/*{local_time}*/, 1, 13/*{period}*/) AS period, count(*) AS errors
-    FROM attempts
-    WHERE outcome = 'error' /*{filters}*/ /*{fingerprint}*/
-    GROUP BY fingerprint, period
-  /*{end}*/) AS parts
+  SELECT fingerprint, substr(started_at/*{local_time}*/, 1, 13/*{period}*/) AS period, sum(errors) AS errors
+  FROM error_count_facts/*{facts fingerprint}*/
+  WHERE TRUE /*{fingerprint}*/
   GROUP BY fingerprint, period
 )
 SELECT fingerprint, period, errors

@@ -1,8 +1,5 @@
-import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { rangeBefore, withStart } from "../../../collector/reports/comparison.ts";
-import { slicesOf } from "../../../collector/store/sqlite/slices.ts";
-import { isoTime } from "../../../core/common/time.ts";
 
 const NOW_MS = Date.parse("2026-04-10T12:00Z");
 const iso = (text) => text && new Date(text).toISOString();
@@ -30,18 +27,4 @@ test("months are those of the viewer's zone", () => {
 test("a comparison with no start is of seven days, and one that starts in the future is refused", () => {
   expect(withStart({ team: "web" }, NOW_MS)).toEqual({ team: "web", since: iso("2026-04-03T12:00Z") });
   expect(() => rangeBefore({ since: iso("2026-05-01T00:00Z") }, undefined, NOW_MS)).toThrow("starts in the future");
-});
-
-const time = fc.integer({ min: -400 * 24 * 4, max: 8 }).map((quarters) => isoTime(NOW_MS + quarters * 900_000));
-
-test("the slices of a range hold each of its records once, and are few", async () => {
-  const holds = ({ since, until }, at) => at >= since && at < until;
-  const covers = fc.property(fc.array(time, { maxLength: 300, size: "max" }), time, time, (times, since, until) => {
-    const records = times.toSorted();
-    const slices = slicesOf({ since, until }, NOW_MS, (from) => records.find((at) => at >= from) ?? null);
-    for (const at of records)
-      expect(slices.filter((slice) => holds(slice, at))).toHaveLength(holds({ since, until }, at) ? 1 : 0);
-    expect(slices.length).toBeLessThan(45);
-  });
-  await fc.assert(covers, { seed: 14, numRuns: 50 });
 });

@@ -1,21 +1,21 @@
 import { expect, test } from "vitest";
 import { inOrder } from "../../../collector/store/derived/session-tasks.ts";
-import { meets, placesOf, planUpkeep, stretchesAround } from "../../../collector/store/derived/upkeep.ts";
+import { changedTasksOf, meets, planChanges, rangesAround } from "../../../collector/store/derived/step.ts";
 import { ERRORS, session } from "../../support/scripted-session.ts";
 
 /** Does what a store does after a write of `touched`, on lists. */
 function settle({ tasks, attempts }, stored, touched) {
   const byTask = Map.groupBy(attempts, (attempt) => attempt.task_id);
-  let [stretch] = stretchesAround(placesOf({ tasks: touched, attempts: [] }));
+  let [range] = rangesAround(changedTasksOf({ tasks: touched, attempts: [] }));
   for (let rounds = 1; ; rounds++) {
-    const within = tasks.filter(({ started_at }) => started_at >= stretch.from && started_at <= stretch.to);
-    const plan = planUpkeep(
-      stretch,
-      stored.filter((row) => meets(row, stretch)),
+    const within = tasks.filter(({ started_at }) => started_at >= range.from && started_at <= range.to);
+    const plan = planChanges(
+      range,
+      stored.filter((row) => meets(row, range)),
       inOrder(within, (task) => byTask.get(task.task_id)),
     );
     if (!plan.wider) return { ...plan, rounds, tasksRead: within.length };
-    stretch = plan.wider;
+    range = plan.wider;
   }
 }
 
