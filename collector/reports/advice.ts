@@ -15,7 +15,6 @@ import {
 } from "../analysis/advice/wording.ts";
 import { modelOf } from "../analysis/attempt.ts";
 import { chosenSettings } from "../pi/chosen-settings.ts";
-import type { Filters } from "../store/filters.ts";
 import type { Queryable } from "../store/store.ts";
 import { lostEpisodes, type TaskRow } from "./advice-records.ts";
 import type { ReportDefinition } from "./definition.ts";
@@ -79,8 +78,8 @@ async function findings(store: Queryable, { filters = {}, overlap }: Query, most
 }
 
 /** The one change that would have saved the most of the summary's failed tasks. Null if nothing failed or stalled. */
-export async function summaryAdvice(store: Queryable, asked: Query & Filters = {}): Promise<Advice | null> {
-  const { rows, remedy } = await findings(store, "filters" in asked ? asked : { filters: asked }, MOST_TASKS.summary);
+export async function summaryAdvice(store: Queryable, query: Query = {}): Promise<Advice | null> {
+  const { rows, remedy } = await findings(store, query, MOST_TASKS.summary);
   const [best] = rows;
   return remedy ?? (best ? { ...best, calls: best.tasks_saved + best.tasks_possibly_saved } : null);
 }

@@ -1,1 +1,0 @@
-export type { AdviceRow } from "./wording.ts";
