@@ -61,7 +61,7 @@ const BODY_SIZE = terms(
 );
 const ONE_IMAGE_OR_THEIR_NUMBER = terms("images? (?:\\w+ )?(?:exceeds|is too|too large)|\\d+ images");
 const REASONING = terms(
-  "(?:thinking|thought|reasoning).{0,60}signatures?|signatures?.{0,60}(?:thinking|thought|reasoning)|redacted thinking",
+  "(?:thinking|thought|reasoning).{0,60}signatures?|signatures?.{0,60}(?:thinking|thought|reasoning)|(?:redacted|expected) thinking",
   "encrypted (?:content|reasoning)|(?:thinking|reasoning) (?:blocks?|items?|content|details|parts?)|blocks? .{0,50}thinking",
   "(?:content|messages) (?:\\d+ )?(?:thinking|reasoning)|message .{0,40}contain thinking",
   // An item is what OpenAI calls each part of a reply that it has given an id.
