@@ -3,6 +3,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { tryParseJson, unlessMissing } from "../common/errors.ts";
 import { OWNER_ONLY, readLines, replaceFile } from "../common/files.ts";
 import { isFinished, type Segment, sentOffset } from "../journal/segments.ts";
+import { TASK_FIELDS } from "../recording/fields.ts";
 import { MalformedRequest, readJsonRequest } from "../spans/otlp-json.ts";
 import { type Outgoing, withoutLocalFields } from "../spans/tracer.ts";
 
@@ -30,6 +31,23 @@ function spansIn(line: string | undefined): Outgoing[] {
   return spans;
 }
 
+/**
+ * Leaves out each status that a later record of its task replaces in the same batch. A short task thus leaves as its own
+ * span and its attempts, with nothing more.
+ */
+function withoutStaleStatuses({ spans, marks }: Batch): Batch {
+  const taskIdOf = ({ span }: Outgoing) => span.attributes[TASK_FIELDS.task_id.attribute];
+  const outcomeOf = ({ span }: Outgoing) => span.attributes[TASK_FIELDS.outcome.attribute];
+  const latest = new Map(spans.filter(outcomeOf).map((outgoing) => [taskIdOf(outgoing), outgoing]));
+  const kept: Outgoing[] = [];
+  const keptBefore = [0];
+  for (const outgoing of spans) {
+    if (outcomeOf(outgoing) !== "unfinished" || latest.get(taskIdOf(outgoing)) === outgoing) kept.push(outgoing);
+    keptBefore.push(kept.length);
+  }
+  return { spans: kept, marks: marks.map((mark) => ({ ...mark, afterSpans: keptBefore[mark.afterSpans] ?? 0 })) };
+}
+
 /** Batches run across segments: an outage in CI leaves hundreds with a few spans each. */
 export function* batchesOf(segments: readonly Segment[], maxSpans: number): Generator<Batch> {
   let batch: Batch = { spans: [], marks: [] };
@@ -40,13 +58,13 @@ export function* batchesOf(segments: readonly Segment[], maxSpans: number): Gene
       batch.spans.push(...spansIn(line.text));
       batch.marks.push({ segment, offset: line.end, afterSpans: batch.spans.length });
       if (batch.spans.length >= maxSpans) {
-        yield batch;
+        yield withoutStaleStatuses(batch);
         batch = { spans: [], marks: [] };
       }
     }
     if (finished) batch.marks.push({ segment, offset: "end", afterSpans: batch.spans.length });
   }
-  yield batch;
+  yield withoutStaleStatuses(batch);
 }
 
 /** Moves the cursors past the first `spans` spans of the batch, and takes the marks that it has passed out of it. */

@@ -1,7 +1,7 @@
 // The OpenTelemetry metrics of one pi session, made from the same records as its spans.
 import type { Attributes, Counter, Histogram, Meter } from "@opentelemetry/api";
-import { type Episode, type EpisodeTask, episodesOf } from "../recording/episodes.ts";
-import type { Attempt, Entry, Task } from "../recording/records.ts";
+import { type Episode, type EpisodeTask, episodesOf, isDelayStage } from "../recording/episodes.ts";
+import type { Attempt, Entry, Failure, Task } from "../recording/records.ts";
 import { CONVENTION } from "../spans/attributes.ts";
 import { describeEntry } from "../spans/describe.ts";
 
@@ -20,6 +20,8 @@ const LABEL = {
 } as const;
 
 type Labels = Partial<Record<keyof typeof LABEL, string | null>>;
+
+type MeasuredTask = EpisodeTask<Attempt> & { failures: Failure[] };
 
 function createInstruments(meter: Meter) {
   const counter = (name: string, unit: string, description: string): Counter =>
@@ -47,9 +49,10 @@ export class Instruments {
   readonly #instruments: ReturnType<typeof createInstruments>;
   readonly #labelValues = new Map<string, Set<unknown>>();
   #attemptsOfTask: Attempt[] = [];
+  #delaysOfTask: Failure[] = [];
   #lastTaskId?: string;
   /** The tasks since the session was last unblocked, and how much of each share in their episodes has been counted. */
-  #blockedTasks: EpisodeTask<Attempt>[] = [];
+  #blockedTasks: MeasuredTask[] = [];
   readonly #countedShares = new Map<string, { blockedMs: number; idleMs: number }>();
 
   constructor(meter: Meter) {
@@ -62,10 +65,13 @@ export class Instruments {
       this.#attemptsOfTask.push(record);
       this.#measureAttempt(record);
       this.#measureOperation(record);
+    } else if (kind === "failures" && record.task_id !== null && isDelayStage(record.stage)) {
+      this.#delaysOfTask.push(record);
     } else if (kind === "tasks" && record.outcome !== "unfinished" && record.task_id !== this.#lastTaskId) {
       this.#lastTaskId = record.task_id;
       this.#measureTask(record);
-      this.#measureEpisodes({ ...record, attempts: this.#attemptsOfTask });
+      this.#measureEpisodes({ ...record, attempts: this.#attemptsOfTask, failures: this.#delaysOfTask });
+      this.#delaysOfTask = [];
       this.#attemptsOfTask = [];
     }
   }
@@ -105,7 +111,7 @@ export class Instruments {
   }
 
   /** An episode can go on into later tasks, so each task's end counts what its episodes have grown by. */
-  #measureEpisodes(task: EpisodeTask<Attempt>): void {
+  #measureEpisodes(task: MeasuredTask): void {
     this.#blockedTasks.push(task);
     const episodes = episodesOf(this.#blockedTasks);
     for (const episode of episodes) this.#measureGrowth(episode);
@@ -114,9 +120,9 @@ export class Instruments {
     this.#countedShares.clear();
   }
 
-  #measureGrowth({ firstError, shares }: Episode<EpisodeTask<Attempt>>): void {
+  #measureGrowth({ id, firstError, shares }: Episode<MeasuredTask>): void {
     for (const [index, share] of shares.entries()) {
-      const key = `${firstError.attempt_id} ${index}`;
+      const key = `${id} ${index}`;
       const counted = this.#countedShares.get(key) ?? { blockedMs: 0, idleMs: 0 };
       const labels = this.#labels({
         provider: share.provider,

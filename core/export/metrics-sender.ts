@@ -4,13 +4,7 @@ import { OTLPMetricExporter as GrpcExporter } from "@opentelemetry/exporter-metr
 import { OTLPMetricExporter as JsonExporter } from "@opentelemetry/exporter-metrics-otlp-http";
 import { OTLPMetricExporter as ProtobufExporter } from "@opentelemetry/exporter-metrics-otlp-proto";
 import { resourceFromAttributes } from "@opentelemetry/resources";
-import {
-  AggregationTemporality,
-  InstrumentType,
-  MeterProvider,
-  PeriodicExportingMetricReader,
-  type PushMetricExporter,
-} from "@opentelemetry/sdk-metrics";
+import { MeterProvider, PeriodicExportingMetricReader, type PushMetricExporter } from "@opentelemetry/sdk-metrics";
 import type { Entry } from "../recording/records.ts";
 import { resourceFromEnvironment } from "../spans/tracer.ts";
 import type { OtlpTarget } from "./destination.ts";
@@ -42,9 +36,8 @@ export class MetricsSender {
     };
     const interval = getNumberFromEnv("OTEL_METRIC_EXPORT_INTERVAL") ?? 0;
     const exportIntervalMillis = interval > 0 ? interval : DEFAULT_INTERVAL_MS;
-    // Running totals from two sessions would overwrite each other in a backend, unless their resources differ.
-    const cumulative = otlp.selectAggregationTemporality(InstrumentType.COUNTER) === AggregationTemporality.CUMULATIVE;
-    const instance = resourceFromAttributes(cumulative ? { "service.instance.id": randomUUID() } : {});
+    // OTLP allows one writer for a stream. A backend drops or overwrites the points of a second, even if they are deltas.
+    const instance = resourceFromAttributes({ "service.instance.id": randomUUID() });
     this.#provider = new MeterProvider({
       resource: instance.merge(resourceFromEnvironment()),
       readers: [new PeriodicExportingMetricReader({ exporter, exportIntervalMillis })],

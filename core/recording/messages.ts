@@ -1,10 +1,14 @@
 import { ORIGINAL_ERROR_DIAGNOSTIC, withoutMarkers } from "../errors/markers.ts";
+import { usageOf } from "./cost.ts";
+import type { Attempt, Usage } from "./records.ts";
 
 /** The part of pi's assistant message that we read: the same in a live event and in a session file. */
 export interface Reply {
   timestamp: number;
   provider: string;
   model: string;
+  /** The model that answered, where a gateway or a server chose another than `model`. */
+  responseModel?: string;
   content: readonly unknown[];
   stopReason: string;
   rawStopReason?: string;
@@ -25,6 +29,8 @@ export const NO_ATTEMPT_ENTRY = "retrace-no-attempt";
 type Block = { type?: unknown; text?: unknown; thinking?: unknown; arguments?: unknown } | null;
 type Diagnostic = { type?: unknown; error?: { message?: unknown } } | null;
 
+const isToolCall = (block: Block): boolean => block?.type === "toolCall";
+
 /** The provider's own words, without markers, even if an override has moved them into the diagnostics. */
 export function providerText({ errorMessage, diagnostics }: Pick<Reply, "errorMessage" | "diagnostics">): string {
   const moved = (diagnostics as Diagnostic[] | undefined)?.find((entry) => entry?.type === ORIGINAL_ERROR_DIAGNOSTIC);
@@ -42,10 +48,22 @@ export function outputLength({ content }: Reply): number {
 /** pi reports no error for these replies, though they answer nothing. */
 export function noAnswerIn({ stopReason, content }: Reply): "empty" | "truncated" | null {
   if (stopReason === "length") return "truncated";
-  const callsTool = (content as Block[]).some((block) => block?.type === "toolCall");
+  const callsTool = (content as Block[]).some(isToolCall);
   if (stopReason === "toolUse") return callsTool ? null : "empty";
   const hasText = (block: Block): boolean => typeof block?.text === "string" && /\S/.test(block.text);
   return stopReason === "stop" && !callsTool && !(content as Block[]).some(hasText) ? "empty" : null;
+}
+
+/** The columns that follow from the reply alone. pi runs none of the tool calls in a reply that the limit cut off. */
+export function replyColumns(reply: Reply): Usage & Partial<Attempt> {
+  const { stopReason, model, responseModel, content } = reply;
+  const cutOffCalls = stopReason === "length" ? (content as Block[]).filter(isToolCall).length : 0;
+  const columns: Usage & Partial<Attempt> = usageOf(reply);
+  columns.finish_reason = stopReason;
+  columns.no_answer = noAnswerIn(reply);
+  columns.response_model = responseModel === model ? null : responseModel;
+  columns.cut_off_calls = cutOffCalls || null;
+  return columns;
 }
 
 /** The text parts of a prompt or a tool result. */

@@ -46,6 +46,9 @@ export type Attempt = SpanIdentity &
 /** A failure that is not an attempt: of a tool, a compaction, pi's set-up, or a config file of ours. */
 export type Failure = SpanIdentity & RecordOf<typeof FAILURE_FIELDS>;
 
+/** Some values for a record. One that is null or left out is not known. */
+export type Part<R> = { [Column in keyof R]?: R[Column] | null };
+
 export interface Records {
   tasks: Task[];
   attempts: Attempt[];
@@ -101,7 +104,7 @@ export function blankRecord<K extends Kind>(kind: K): Records[K][number] {
 export function fillRecord<K extends Kind>(
   kind: K,
   record: Records[K][number],
-  part: Partial<Records[K][number]>,
+  part: Part<Records[K][number]>,
 ): Records[K][number] {
   const fitters = FITTERS[kind];
   for (const column in part) {
@@ -113,7 +116,7 @@ export function fillRecord<K extends Kind>(
 }
 
 /** A record with the values that the parts give. A later part overrides an earlier one. */
-export function makeRecord<K extends Kind>(kind: K, ...parts: Partial<Records[K][number]>[]): Records[K][number] {
+export function makeRecord<K extends Kind>(kind: K, ...parts: Part<Records[K][number]>[]): Records[K][number] {
   const record = blankRecord(kind);
   for (const part of parts) fillRecord(kind, record, part);
   return record;

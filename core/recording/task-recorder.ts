@@ -4,51 +4,86 @@ import { failureKind } from "../errors/failure-kind.ts";
 import {
   type Attempt,
   blankRecord,
-  type Diagnosis,
   type Entry,
   type Failure,
   fillRecord,
-  type Labels,
   makeRecord,
+  type Part,
   type Task,
   type Trigger,
   timeOrNull,
+  type WaitReason,
 } from "./records.ts";
-import type { Cancellation, DueRetry, Observation, TaskStart, ToolFailure } from "./task-events.ts";
-import { addAttempt, derivedTotals, plus, rescuerOf, taskRevision } from "./totals.ts";
+import type {
+  Cancellation,
+  Delay,
+  DueRetry,
+  ModelChoice,
+  Observation,
+  PlannedRetry,
+  TaskStart,
+  ToolFailure,
+  WaitCause,
+} from "./task-events.ts";
+import {
+  addAttempt,
+  derivedTotals,
+  FINAL_REVISION,
+  isSentByRecovery,
+  plus,
+  recoveryCost,
+  rescuerOf,
+  taskRevision,
+} from "./totals.ts";
 
 /** How far a task has come. It is plain data, so that an import can stop inside a task and go on in a later run. */
 export interface TaskProgress {
   totals: Task;
+  /** The triggers of the call under way. */
   triggers: string[];
-  last?: { attempt: Attempt; endedAtMs: number; dueRetry?: DueRetry };
-  sinceLast: { input: boolean; compacted: boolean; compactionMs: number };
+  /** The triggers that are credited with the calls that have succeeded. */
+  credited: string[];
+  /** The model that the first switch to a fallback left. */
+  ownModel?: string;
+  last?: { attempt: Attempt; endedAtMs: number; due?: PlannedRetry };
+  sinceLast: { input?: true; compacted?: boolean; compactionMs: number; sharedWaitMs: number; sharedCause?: WaitCause };
+  /** The number of the latest status that was reported, from 0. */
+  statusNo?: number;
   someCallFailed: boolean;
   cancellation?: Cancellation;
 }
 
+const nothingSinceLast = (): TaskProgress["sinceLast"] => ({ compactionMs: 0, sharedWaitMs: 0 });
+
 const noProgress = (): TaskProgress => ({
   totals: blankRecord("tasks"),
   triggers: [],
-  sinceLast: { input: false, compacted: false, compactionMs: 0 },
+  credited: [],
+  sinceLast: nothingSinceLast(),
   someCallFailed: false,
 });
+
+const nameOf = ({ provider, model }: Partial<Attempt>): string => `${provider}/${model}`;
+
+/** pi backs off before each retry of its own. Where we hold a retry for longer, recovery says why. */
+const usualWaitReason = (trigger: DueRetry): WaitReason | undefined =>
+  isSentByRecovery(trigger) ? undefined : "backoff";
 
 /**
  * Groups attempts into calls and one task, and says why each was made.
  * Live events and session files both feed it, so they cannot count differently.
  */
 export class TaskRecorder {
-  readonly #start: TaskStart;
+  readonly start: TaskStart;
   /** What every record says of its task. */
-  readonly #belonging: Partial<Labels> & Pick<Attempt, "task_id" | "task_started_at" | "trace_id">;
+  readonly #belonging: TaskStart["labels"] & Pick<Attempt, "task_id" | "task_started_at" | "trace_id">;
   readonly #emit: (entry: Entry) => void;
   readonly #progress: TaskProgress;
   #blankAttempt?: Attempt;
 
   constructor(start: TaskStart, emit: (entry: Entry) => void, progress = noProgress()) {
     this.#progress = progress;
-    this.#start = start;
+    this.start = start;
     this.#belonging = {
       ...start.labels,
       task_id: start.taskId,
@@ -62,12 +97,17 @@ export class TaskRecorder {
     return this.#progress;
   }
 
+  /** Goes on from here by itself, and leaves this one as it is. */
+  copy(): TaskRecorder {
+    return new TaskRecorder(this.start, this.#emit, structuredClone(this.#progress));
+  }
+
   get lastAttempt(): Attempt | undefined {
     return this.#progress.last?.attempt;
   }
 
   get dueRetry(): DueRetry | undefined {
-    return this.#progress.last?.dueRetry;
+    return this.#progress.last?.due?.trigger;
   }
 
   /** pi's own count for the attempt that comes next. It starts again from 0 once pi has given up. */
@@ -82,13 +122,22 @@ export class TaskRecorder {
     this.#progress.sinceLast.input = true;
   }
 
-  /** A compaction that pi began in order to repeat the last attempt. */
+  /** The task began with `/retries resume`, and not with a prompt. */
+  noteResume(): void {
+    if (!this.#progress.last) this.#progress.totals.resumed = 1;
+  }
+
+  /** A compaction that was made in order to repeat the last attempt. `durationMs` includes its delays. */
   noteCompaction(durationMs: number, costUsd: number | null, succeeded: boolean): void {
     const { totals, sinceLast } = this.#progress;
-    totals.compaction_ms += durationMs;
+    this.#countCompactionTime(Math.max(0, durationMs - sinceLast.compactionMs));
     totals.compaction_cost_usd = plus(totals.compaction_cost_usd, costUsd);
-    sinceLast.compactionMs += durationMs;
     sinceLast.compacted = succeeded;
+  }
+
+  /** What a summary spent of recovery's budget. */
+  noteRecoveryCost(costUsd: number | null): void {
+    this.#progress.totals.recovery_cost_usd = plus(this.#progress.totals.recovery_cost_usd, costUsd);
   }
 
   /** Money that pi counts, and that paid for neither an attempt nor a compaction after an overflow. */
@@ -97,16 +146,19 @@ export class TaskRecorder {
   }
 
   /** The last attempt will be repeated after all, or in another way than was planned. */
-  expectRetry(trigger: DueRetry): void {
-    if (this.#progress.last) this.#progress.last.dueRetry = trigger;
+  expectRetry(retry: PlannedRetry | DueRetry): void {
+    const { last } = this.#progress;
+    if (last) last.due = { ...last.due, ...(typeof retry === "string" ? { trigger: retry } : retry) };
   }
 
   /** The retry that was due will never come. The wait for it still counts, up to `atMs` if that is known. */
   dropRetry(atMs: number | null): void {
-    const { totals, last } = this.#progress;
-    if (!last?.dueRetry) return;
-    totals.wait_ms += Math.max(0, (atMs ?? 0) - last.endedAtMs);
-    last.dueRetry = undefined;
+    const { totals, last, sinceLast } = this.#progress;
+    if (!last?.due) return;
+    totals.wait_ms += this.#waitedMs(atMs ?? 0, true);
+    last.endedAtMs = Math.max(last.endedAtMs, atMs ?? 0);
+    last.due = undefined;
+    sinceLast.compactionMs = sinceLast.sharedWaitMs = 0;
   }
 
   noteCancellation(cancellation: Cancellation): void {
@@ -115,114 +167,182 @@ export class TaskRecorder {
   }
 
   addAttempt(seen: Observation): Attempt {
-    const { totals, triggers, last, sinceLast } = this.#progress;
-    const trigger = this.#nextTrigger();
-    if (last && trigger === "initial" && last.attempt.outcome === "error") this.#progress.someCallFailed = true;
+    const progress = this.#progress;
+    const { totals, last, sinceLast } = progress;
+    if (last?.due?.trigger === "fallback") progress.ownModel ??= nameOf(last.attempt);
+    const onFallback = progress.ownModel !== undefined && progress.ownModel !== nameOf(seen);
+    const choice = seen.choice ?? { onFallback, free: false };
+    const trigger = this.#nextTrigger(choice);
+    if (last && trigger === "initial" && last.attempt.outcome === "error") progress.someCallFailed = true;
     if (last && trigger === "extension") this.#amendDecision(last.attempt);
-    const repeated = trigger === "initial" ? undefined : last;
-    const cause = repeated?.attempt;
-    this.#blankAttempt ??= makeRecord("attempts", this.#belonging, { parent_span_id: this.#start.spanId });
+    const repeated = trigger === "initial" ? undefined : last?.attempt;
+    const cause = repeated ?? sinceLast.sharedCause;
+    const costUsd = seen.cost_usd ?? seen.estimated_cost_usd ?? null;
+    this.#blankAttempt ??= makeRecord("attempts", this.#belonging, { parent_span_id: this.start.spanId });
     const attempt = fillRecord("attempts", fillRecord("attempts", { ...this.#blankAttempt }, seen), {
       started_at: isoTime(seen.startedAtMs),
       revision: this.#revision(seen.dueRetry !== undefined || seen.decision === "retry" || seen.decision === "compact"),
-      repeats_span_id: cause?.span_id,
-      call_id: cause?.call_id ?? seen.attempt_id,
-      attempt_no: (cause?.attempt_no ?? 0) + 1,
+      repeats_span_id: repeated?.span_id,
+      call_id: repeated?.call_id ?? seen.attempt_id,
+      attempt_no: (repeated?.attempt_no ?? 0) + 1,
       retry_no: this.nextRetryNo,
       trigger,
-      wait_ms: repeated ? Math.max(0, seen.startedAtMs - repeated.endedAtMs - sinceLast.compactionMs) : 0,
+      fix: last?.due?.fix,
+      wait_ms: this.#waitedMs(seen.startedAtMs, repeated !== undefined),
+      wait_reason: sinceLast.sharedCause ? "shared" : last?.due?.waitReason,
+      on_fallback: choice.onFallback ? 1 : null,
+      recovery_cost_usd: recoveryCost(costUsd, choice, { trigger, failed: seen.outcome === "error" }),
       failure_kind: seen.outcome === "cancelled" ? failureKind({}, true) : undefined,
-      cause_rule_id: cause?.rule_id,
+      cause_rule_id: repeated?.rule_id,
       cause_reason: cause?.reason,
       cause_fingerprint: cause?.fingerprint,
       cause_provider: cause?.provider,
       cause_model: cause?.model,
     });
     addAttempt(totals, attempt);
-    if (!triggers.includes(trigger)) triggers.push(trigger);
-    this.#progress.last = {
-      attempt,
-      endedAtMs: seen.startedAtMs + (attempt.duration_ms ?? 0),
-      dueRetry: seen.dueRetry,
-    };
-    this.#progress.sinceLast = { input: false, compacted: false, compactionMs: 0 };
+    this.#credit(attempt);
+    const due = seen.dueRetry && { trigger: seen.dueRetry, waitReason: usualWaitReason(seen.dueRetry) };
+    progress.last = { attempt, endedAtMs: seen.startedAtMs + (attempt.duration_ms ?? 0), due };
+    progress.sinceLast = nothingSinceLast();
     this.#emit({ kind: "attempts", record: attempt });
     return attempt;
   }
 
-  addToolFailure({ toolCallId, name, startedAtMs, durationMs, aborted }: ToolFailure): void {
-    const failure_kind = failureKind({ stage: "tool" }, aborted);
-    const failure = { stage: "tool", failure_kind, name, tool_call_id: toolCallId, duration_ms: durationMs };
+  addToolFailure({ toolCallId, name, startedAtMs, durationMs, aborted, cause }: ToolFailure): void {
+    const failure_kind = cause?.failure_kind ?? failureKind({ stage: "tool" }, aborted);
+    const failure = { ...cause, stage: "tool", failure_kind, name, tool_call_id: toolCallId, duration_ms: durationMs };
     this.#addFailure(toolCallId, startedAtMs, failure);
   }
 
-  /** The request for a summary failed. If an overflow called for it, the overflow stands. */
-  addCompactionFailure(startedAtMs: number, durationMs: number | null, diagnosis: Partial<Diagnosis>): Failure {
-    const failure = { ...diagnosis, failure_kind: diagnosis.failure_kind ?? "unknown", duration_ms: durationMs };
-    return this.#addFailure("compaction", startedAtMs, {
-      ...failure,
-      stage: "compaction",
-      name: this.#progress.totals.model,
+  addDelay({ kind, startedAtMs, durationMs, cause }: Delay): Failure {
+    const { totals, sinceLast } = this.#progress;
+    if (kind === "shared wait") {
+      sinceLast.sharedWaitMs += durationMs;
+      sinceLast.sharedCause = cause;
+    } else this.#countCompactionTime(durationMs);
+    return this.#addFailure(`${this.start.taskId} ${kind} ${startedAtMs}`, startedAtMs, {
+      ...cause,
+      stage: kind === "summary failure" ? "compaction" : "wait",
+      failure_kind: cause.failure_kind ?? failureKind({ status: cause.http_status }),
+      name: cause.model ?? totals.model,
+      duration_ms: durationMs,
     });
   }
 
   /** pi could not send a request at all, for want of a key or a model. */
-  addSetupFailure(failure: Partial<Failure>): Failure {
+  addSetupFailure(failure: Part<Failure>): Failure {
     this.#progress.someCallFailed = true;
     this.#progress.totals.provider = failure.provider ?? null;
     this.#progress.totals.model = failure.model ?? null;
-    return this.#addFailure(this.#start.taskId, this.#start.atMs, { ...failure, stage: "setup", name: failure.model });
+    return this.#addFailure(this.start.taskId, this.start.atMs, { ...failure, stage: "setup", name: failure.model });
   }
 
-  finish(atMs: number): Task {
-    const task = this.summary(atMs);
+  /** `extra` is what only a live pi knows. */
+  finish(atMs: number, extra: Partial<Task> = {}): Task {
+    const task = this.summary(atMs, extra);
     this.#emit({ kind: "tasks", record: task });
     return task;
   }
 
   /** The task's record, if it ended at this time. */
-  summary(atMs: number): Task {
-    const { totals, triggers, cancellation } = this.#progress;
-    const { spanId, parentSpanId, copied } = this.#start;
+  summary(atMs: number, extra: Partial<Task> = {}): Task {
+    const { credited, cancellation } = this.#progress;
     const [outcome, last] = [this.#outcome(), this.lastAttempt];
-    if (cancellation?.by === "signal" && last?.outcome === "cancelled") totals.stalled_ms = last.duration_ms;
-    return makeRecord("tasks", totals, derivedTotals(totals), this.#belonging, {
-      span_id: spanId,
-      parent_span_id: parentSpanId,
-      started_at: isoTime(this.#start.atMs),
-      revision: taskRevision(totals.attempts, outcome, !copied),
-      outcome,
+    const stalled = cancellation?.by === "signal" && last?.outcome === "cancelled";
+    const totals = { ...this.#totals(), stalled_ms: stalled ? last.duration_ms : null };
+    return this.#record(atMs, outcome, totals, {
       no_answer: outcome === "cancelled" ? null : last?.no_answer,
-      rescued_by: outcome === "recovered" ? rescuerOf(new Set(triggers)) : null,
-      duration_ms: Math.max(0, atMs - this.#start.atMs),
+      rescued_by: outcome === "recovered" ? rescuerOf(new Set(credited)) : null,
       cancelled_by: cancellation?.by,
+      cancel_signal: cancellation?.signal,
       cancel_requested_at: timeOrNull(cancellation?.requestedAtMs),
       cancel_confirmed_at: timeOrNull(cancellation?.confirmedAtMs),
       tools_interrupted: cancellation?.tools.join(","),
+      ...extra,
     });
   }
 
+  /**
+   * Says that the task is still under way. Other backends would keep every copy of one span, so each status is a span
+   * of its own, below the task's.
+   */
+  reportStatus(atMs: number, extra: Partial<Task>, openWaitMs = 0): Task {
+    this.#progress.statusNo = (this.#progress.statusNo ?? -1) + 1;
+    const totals = this.#totals();
+    if (this.dueRetry) totals.wait_ms = this.#progress.totals.wait_ms + this.#waitedMs(atMs, true);
+    else totals.wait_ms += openWaitMs;
+    const task = this.#record(atMs, "unfinished", totals, extra);
+    task.revision = Math.min(task.revision, FINAL_REVISION - 1);
+    task.span_id = digest(`${task.task_id} ${this.#progress.statusNo}`, 16);
+    task.parent_span_id = this.start.spanId;
+    if (this.#progress.statusNo === 0) task.duration_ms = null;
+    this.#emit({ kind: "tasks", record: task });
+    return task;
+  }
+
+  #record(atMs: number, outcome: string, totals: Task, more: Partial<Task>): Task {
+    const { spanId, parentSpanId, copied, context = {} } = this.start;
+    const own = {
+      span_id: spanId,
+      parent_span_id: parentSpanId,
+      started_at: isoTime(this.start.atMs),
+      revision: taskRevision(totals.attempts + (this.#progress.statusNo ?? 0), outcome, !copied),
+      outcome,
+      duration_ms: Math.max(0, atMs - this.start.atMs),
+    };
+    return makeRecord("tasks", totals, derivedTotals(totals), this.#belonging, context, own, more);
+  }
+
+  /** The totals, with a shared wait that no attempt has followed yet. */
+  #totals(): Task {
+    const { totals, sinceLast } = this.#progress;
+    const { provider, model } = totals.attempts === 0 ? { ...totals, ...sinceLast.sharedCause } : totals;
+    return { ...totals, provider, model, wait_ms: totals.wait_ms + sinceLast.sharedWaitMs };
+  }
+
+  /** All the time before a retry is a wait. Before a call's first attempt, only a shared wait is. */
+  #waitedMs(untilMs: number, beforeRetry: boolean): number {
+    const { last, sinceLast } = this.#progress;
+    const gapMs = last && beforeRetry ? untilMs - last.endedAtMs - sinceLast.compactionMs : 0;
+    return Math.max(gapMs, sinceLast.sharedWaitMs);
+  }
+
+  #countCompactionTime(durationMs: number): void {
+    this.#progress.totals.compaction_ms += durationMs;
+    this.#progress.sinceLast.compactionMs += durationMs;
+  }
+
+  /** A fallback is credited only with a reply of its own. If it failed too, recovery still kept the call alive. */
+  #credit({ trigger, outcome, on_fallback }: Attempt): void {
+    const progress = this.#progress;
+    if (trigger === "initial") progress.triggers = [];
+    else if (!progress.triggers.includes(trigger)) progress.triggers.push(trigger);
+    if (outcome !== "ok" || trigger === "initial") return;
+    const credits = progress.triggers.map((used) => (used === "fallback" && !on_fallback ? "recovery" : used));
+    progress.credited = [...new Set([...progress.credited, ...credits])];
+  }
+
   /** `name` tells this failure from others after the same attempt. Some providers reuse tool call ids in each reply. */
-  #addFailure(name: string, startedAtMs: number, failure: Partial<Failure>): Failure {
+  #addFailure(name: string, startedAtMs: number, failure: Part<Failure>): Failure {
     const attemptId = this.#progress.last?.attempt.attempt_id ?? null;
     const id = digest(`${attemptId} ${name}`, 32);
-    const record = makeRecord("failures", this.#belonging, failure, {
+    const { provider, model } = this.#progress.totals;
+    const record = makeRecord("failures", this.#belonging, { provider, model }, failure, {
       failure_id: id,
       span_id: id.slice(16),
-      parent_span_id: this.#start.spanId,
+      parent_span_id: this.start.spanId,
       started_at: isoTime(startedAtMs),
       revision: this.#revision(false),
       attempt_id: attemptId,
-      provider: this.#progress.totals.provider,
-      model: this.#progress.totals.model,
     });
     this.#emit({ kind: "failures", record });
     return record;
   }
 
-  #nextTrigger(): Trigger {
+  #nextTrigger({ onFallback }: ModelChoice): Trigger {
     const { last, sinceLast } = this.#progress;
-    if (last?.dueRetry) return last.dueRetry;
+    // A return to the user's own model is no fallback.
+    if (last?.due) return last.due.trigger === "fallback" && !onFallback ? "recovery" : last.due.trigger;
     if (last && sinceLast.compacted) return "compaction";
     return last?.attempt.outcome === "error" && !sinceLast.input ? "extension" : "initial";
   }
@@ -235,7 +355,7 @@ export class TaskRecorder {
 
   /** A record that knows the attempt was repeated beats one that does not; then an original beats a fork's copy. */
   #revision(repeated: boolean): number {
-    return (repeated ? 2 : 0) + (this.#start.copied ? 0 : 1);
+    return (repeated ? 2 : 0) + (this.start.copied ? 0 : 1);
   }
 
   #outcome(): string {

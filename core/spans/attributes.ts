@@ -28,6 +28,7 @@ export const CONVENTION = {
   agent: "gen_ai.agent.name",
   provider: "gen_ai.provider.name",
   model: "gen_ai.request.model",
+  responseModel: "gen_ai.response.model",
   conversation: "gen_ai.conversation.id",
   finishReasons: "gen_ai.response.finish_reasons",
   timeToFirstChunk: "gen_ai.response.time_to_first_chunk",

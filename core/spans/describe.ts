@@ -31,6 +31,9 @@ interface Face {
 }
 
 function taskFace(task: Task): Face {
+  if (task.outcome === "unfinished" && task.source !== "import") {
+    return { name: "status pi", kind: SpanKind.INTERNAL, errorType: null, conventions: {} };
+  }
   return {
     name: "invoke_agent pi",
     kind: SpanKind.INTERNAL,
@@ -50,6 +53,7 @@ function attemptFace(attempt: Attempt): Face {
       [CONVENTION.operation]: "chat",
       [CONVENTION.provider]: attempt.provider && conventionalProvider(attempt.provider),
       [CONVENTION.model]: attempt.model,
+      [CONVENTION.responseModel]: attempt.response_model,
       [CONVENTION.server]: attempt.endpoint_host,
       [CONVENTION.finishReasons]: attempt.finish_reason === null ? null : [attempt.finish_reason],
       [CONVENTION.timeToFirstChunk]: attempt.ttft_ms === null ? null : attempt.ttft_ms / 1000,
@@ -62,14 +66,20 @@ function attemptFace(attempt: Attempt): Face {
   };
 }
 
-const FAILED_OPERATIONS: Record<string, string> = { tool: "execute_tool", compaction: "compact", setup: "prepare" };
+const FAILED_OPERATIONS: Record<string, string> = {
+  tool: "execute_tool",
+  compaction: "compact",
+  branch_summary: "summarize_branch",
+  wait: "wait",
+  setup: "prepare",
+};
 
 function failureFace({ stage, name, failure_kind, tool_call_id }: Failure): Face {
   const operation = FAILED_OPERATIONS[stage] ?? "load_config";
   return {
     name: `${operation} ${name ?? ""}`.trim(),
     kind: SpanKind.INTERNAL,
-    errorType: failure_kind === "cancelled" ? null : failure_kind,
+    errorType: failure_kind === "cancelled" || stage === "wait" ? null : failure_kind,
     conventions:
       stage === "tool"
         ? { [CONVENTION.operation]: operation, [CONVENTION.tool]: name, [CONVENTION.toolCall]: tool_call_id }

@@ -1,7 +1,7 @@
 // Someone who never runs the CLI would see the journal grow to its cap, and then lose history. So when segments have
 // piled up, the extension has the CLI move them into the store, in a process that pi does not wait for.
 import { spawn } from "node:child_process";
-import { constants, setPriority } from "node:os";
+import { constants, getPriority, setPriority } from "node:os";
 import { basename, join } from "node:path";
 import type { Paths } from "../../core/config/paths.ts";
 import { listSegments } from "../../core/journal/segments.ts";
@@ -29,5 +29,14 @@ export function drainIfDue(paths: Paths, distFolder: string): void {
   });
   // If there is no Node to run it, the journal stays as it is, and the user is warned when it reaches its cap.
   child.on("error", () => {}).unref();
-  if (child.pid) setPriority(child.pid, constants.priority.PRIORITY_BELOW_NORMAL);
+  if (child.pid) lowerPriority(child.pid);
+}
+
+function lowerPriority(pid: number): void {
+  try {
+    // Only root may raise a priority, and pi may be running at a lower one already.
+    setPriority(pid, Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
+  } catch {
+    // The drain has ended, or a sandbox forbids this. It does its work at any priority.
+  }
 }

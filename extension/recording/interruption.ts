@@ -1,44 +1,52 @@
 import type { Clock } from "../../core/common/clock.ts";
 import type { Cancellation } from "../../core/recording/task-events.ts";
-import { watchForSignal } from "./signals.ts";
+import { type SignalWatch, watchForSignals } from "./signals.ts";
 
 /** Notes who asked a task to stop and when, and which tools were running then. */
 export class Interruption {
   readonly #clock: Clock;
-  readonly #signalled = watchForSignal();
+  readonly #signals: SignalWatch;
   readonly #running = new Map<string, { name: string; startedAtMs: number }>();
   readonly #onAbort = (): void => this.note();
   #request?: { requestedAtMs: number; tools: string[] };
   #abortSignal?: AbortSignal;
 
-  constructor(clock: Clock) {
+  /** `beforeDeath` runs if a signal is about to end the process before pi can end the task. */
+  constructor(clock: Clock, beforeDeath: () => void) {
     this.#clock = clock;
+    this.#signals = watchForSignals(beforeDeath);
   }
 
   get requested(): boolean {
     return this.#request !== undefined;
   }
 
+  get hasRunningTools(): boolean {
+    return this.#running.size > 0;
+  }
+
   /** Each run of pi's agent has an abort signal of its own. */
   watch(abortSignal: AbortSignal | undefined): void {
-    this.stopWatching();
+    this.#abortSignal?.removeEventListener("abort", this.#onAbort);
     this.#abortSignal = abortSignal;
     abortSignal?.addEventListener("abort", this.#onAbort);
   }
 
-  stopWatching(): void {
-    this.#abortSignal?.removeEventListener("abort", this.#onAbort);
+  close(): void {
+    this.watch(undefined);
+    this.#signals.stop();
   }
 
   note(): void {
-    this.#request ??= { requestedAtMs: this.#clock.now(), tools: [...this.#running.values()].map(({ name }) => name) };
+    this.#request ??= { requestedAtMs: this.#clock.now(), tools: this.#runningTools() };
   }
 
   /** We cannot see a request to stop pi's own backoff. The backoff ends at once, so the request is dated now as well. */
   confirm(): Cancellation {
     const nowMs = this.#clock.now();
-    const by = this.#signalled() ? "signal" : "user";
-    return { by, requestedAtMs: nowMs, tools: [], ...this.#request, confirmedAtMs: nowMs };
+    const { signal } = this.#signals;
+    const request = this.#request ?? { requestedAtMs: nowMs, tools: this.#runningTools() };
+    return { by: signal ? "signal" : "user", signal, ...request, confirmedAtMs: nowMs };
   }
 
   beginTool(toolCallId: string, name: string): void {
@@ -50,5 +58,9 @@ export class Interruption {
     const startedAtMs = this.#running.get(toolCallId)?.startedAtMs ?? this.#clock.now();
     this.#running.delete(toolCallId);
     return startedAtMs;
+  }
+
+  #runningTools(): string[] {
+    return [...this.#running.values()].map(({ name }) => name);
   }
 }

@@ -1,21 +1,45 @@
-// pi answers SIGTERM and SIGHUP with the same abort as Esc, so only a listener of our own can tell a job's timeout from
-// the user. Signals belong to the process, so all of its sessions share one listener.
-const ENDING_SIGNALS = ["SIGTERM", "SIGHUP"] as const;
+// Signals belong to the process, so all of its sessions share one listener for each.
+// pi answers SIGTERM and SIGHUP with the same abort as Esc, so only a listener can tell a job's timeout from the user.
+// It does not answer SIGINT at all: Ctrl+C outside the TUI ends the process with no event.
 
-let signalsSeen = 0;
+/** The titles that pi's own command gives its process. Any other is a host that embeds pi. */
+const PI_TITLES = ["pi", "pi-rpc"];
 
-function count(signal: NodeJS.Signals): void {
-  signalsSeen++;
-  // A listener keeps a signal from ending the process. If the host has removed its own since, ours must not do that.
-  if (process.listenerCount(signal) === 0) process.kill(process.pid, signal);
+export const isPiCommand = (): boolean => PI_TITLES.includes(process.title);
+
+export interface SignalWatch {
+  /** The signal that has told the process to end since the watch began, if one has. */
+  signal?: NodeJS.Signals;
+  stop(): void;
 }
 
-/** Returns a function that says whether the process has been told to end since this call. */
-export function watchForSignal(): () => boolean {
-  for (const signal of ENDING_SIGNALS) {
-    const listeners = process.listeners(signal);
-    if (listeners.length > 0 && !listeners.includes(count)) process.prependOnceListener(signal, count);
+const watches = new Map<SignalWatch, () => void>();
+
+function onSignal(signal: NodeJS.Signals): void {
+  const handledElsewhere = process.listenerCount(signal) > 0;
+  // In pi's own process, whoever else listens for SIGINT only cleans up, and raises it again.
+  const isFatal = !handledElsewhere || (signal === "SIGINT" && isPiCommand());
+  for (const [watch, beforeDeath] of watches) {
+    watch.signal ??= signal;
+    if (isFatal) beforeDeath();
   }
-  const seenBefore = signalsSeen;
-  return () => signalsSeen > seenBefore;
+  // A listener keeps a signal from ending the process, and ours must not.
+  if (!handledElsewhere) process.kill(process.pid, signal);
+}
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+/** `beforeDeath` runs if a signal is about to end the process before pi can end the task. It must not throw. */
+export function watchForSignals(beforeDeath: () => void): SignalWatch {
+  for (const signal of SIGNALS) {
+    if (!process.listeners(signal).includes(onSignal)) process.prependOnceListener(signal, onSignal);
+  }
+  const watch: SignalWatch = {
+    stop() {
+      watches.delete(watch);
+      if (watches.size === 0) for (const signal of SIGNALS) process.off(signal, onSignal);
+    },
+  };
+  watches.set(watch, beforeDeath);
+  return watch;
 }

@@ -2,6 +2,10 @@ import type { Clock } from "../../core/common/clock.ts";
 import type { Config } from "../../core/config/load.ts";
 import type { PiRetrySettings } from "../../core/policy/pi-retry-settings.ts";
 import type { Entry } from "../../core/recording/records.ts";
+import type { Conversation } from "./conversation.ts";
+import type { ErrorReader } from "./error-reader.ts";
+import type { OtherCosts } from "./other-costs.ts";
+import type { TaskFiles } from "./task-files.ts";
 
 /** What recording needs of the session that it records. */
 export interface Surroundings {
@@ -18,4 +22,13 @@ export interface Surroundings {
   noteInSession(type: string, data?: object): void;
   /** Runs work that starts outside any event handler, and keeps a fault in it from reaching pi. */
   guarded(work: () => void): void;
+}
+
+/** What the tasks of one session share. */
+export interface SessionParts {
+  readonly around: Surroundings;
+  readonly conversation: Conversation;
+  readonly errors: ErrorReader;
+  readonly otherCosts: OtherCosts;
+  readonly files: TaskFiles;
 }

@@ -7,6 +7,7 @@ import { randomId } from "../../core/recording/identity.ts";
 import type { Labels } from "../../core/recording/records.ts";
 import type { TaskStart } from "../../core/recording/task-events.ts";
 import { parseTraceparent } from "../../core/spans/tracer.ts";
+import { parentLink } from "./children.ts";
 
 export function liveLabels(sessionId: string | null, cwd: string, { project, team }: Settings): Partial<Labels> {
   const { repository, ...run } = ciRun(process.env);
@@ -20,9 +21,17 @@ export function liveLabels(sessionId: string | null, cwd: string, { project, tea
   };
 }
 
-/** A task joins the trace that `TRACEPARENT` names, or else starts one. */
-export function taskStart(atMs: number, labels: Partial<Labels>): TaskStart {
-  const parent = parseTraceparent(process.env.TRACEPARENT);
-  const ids = { taskId: randomId(atMs), traceId: parent?.traceId ?? randomHex(32), spanId: randomHex(16) };
-  return { ...ids, parentSpanId: parent?.spanId ?? null, atMs, labels };
+/** A task joins the trace of the pi that started this one, or that which `TRACEPARENT` names, or else starts one. */
+export function taskStart(atMs: number, labels: Partial<Labels>, place: TaskStart["context"] = {}): TaskStart {
+  const link = parentLink();
+  const parent = link ?? parseTraceparent(process.env.TRACEPARENT);
+  return {
+    taskId: randomId(atMs),
+    traceId: parent?.traceId ?? randomHex(32),
+    spanId: randomHex(16),
+    parentSpanId: parent?.spanId ?? null,
+    atMs,
+    labels: { ...labels, root_session_id: link?.rootSessionId },
+    context: { ...place, process_id: process.pid, parent_task_id: link?.taskId, root_task_id: link?.rootTaskId },
+  };
 }

@@ -21,12 +21,16 @@ export interface Resends {
   note(request: ProviderRequest, routine: boolean): void;
 }
 
-/** Follows the requests behind one assistant message. A request made after the reply has begun is a cache refresh. */
+/**
+ * Follows the requests behind one assistant message. A request made after the reply has begun is a cache refresh, and
+ * so is whatever answers before the first request has left.
+ */
 export class Turn {
   readonly #clock: Clock;
   readonly #resends: Resends;
   #request: ProviderRequest;
   #requested = false;
+  #accepted = false;
   #replyBegun = false;
   #pausedResends = 0;
   #cancelTimer?: () => void;
@@ -49,16 +53,18 @@ export class Turn {
 
   noteRequest(): void {
     if (this.#requested || this.#replyBegun) return;
+    this.#cancelTimer?.();
     this.#requested = true;
+    this.#accepted = false;
     this.#request = new ProviderRequest(this.#clock.now());
   }
 
   noteResponse(response: Response): void {
-    if (this.#replyBegun) return;
+    if (this.#accepted || this.#replyBegun) return;
     if (this.#request.answered) this.#noteResend();
     this.#request.response = response;
     this.#request.hear(this.#clock.now());
-    if (response.status < 400) this.#replyBegun = true;
+    if (response.status < 400) this.#accepted = true;
     // The failed request must reach the journal during the pause, since pi may be killed in it.
     else if (httpLayerRetries(response) && this.#pausedResends < this.#resends.allowed()) {
       this.#cancelTimer = this.#clock.after(RESEND_SUSPECTED_AFTER_MS, () => this.#noteResend());
@@ -81,11 +87,16 @@ export class Turn {
     this.#request.hearOutput(this.#clock.now());
   }
 
+  /** The request under way, timed until now. */
+  requestSoFar(): ProviderRequest {
+    this.#request.hear(this.#clock.now());
+    return this.#request;
+  }
+
   /** Returns the last request, which ends now. */
   end(): ProviderRequest {
     this.noteReplyBegun();
-    this.#request.hear(this.#clock.now());
-    return this.#request;
+    return this.requestSoFar();
   }
 
   #noteResend(): void {

@@ -1,7 +1,6 @@
-import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { failure, PI_SHOWS_ERROR_RESPONSES, piMachine, pluck, UNAVAILABLE } from "../support/machine.ts";
-import { filesIn, stop, until } from "../support/process.ts";
+import { stop, until } from "../support/process.ts";
 
 const LONG_BACKOFF = { retry: { baseDelayMs: 50_000 } };
 
@@ -54,7 +53,7 @@ test.runIf(PI_SHOWS_ERROR_RESPONSES)("an abort in the HTTP layer's pause makes n
   const { m, pi } = await begin([failure(503, "Busy", { "retry-after": "50" })], {
     retry: { provider: { maxRetries: 1 } },
   });
-  await until(() => existsSync(m.paths.journal) && filesIn(m.paths.journal).some((file) => file.endsWith(".jsonl")));
+  await until(async () => (await m.attempts()).length > 0);
   pi.send("abort");
   await expectCancelled(m, pi, ["error"]);
 });

@@ -1,8 +1,8 @@
 import { isObject, tryParseJson } from "../../../core/common/errors.ts";
 import { RESUME_MESSAGE } from "../../../core/policy/session-entries.ts";
 import { otherCostOf } from "../../../core/recording/cost.ts";
-import { ERROR_NOTE_ENTRY, type ErrorNote, readErrorNote } from "../../../core/recording/error-note.ts";
 import { NO_ATTEMPT_ENTRY, type Reply } from "../../../core/recording/messages.ts";
+import { ERROR_NOTE_ENTRY, type ErrorNote, readErrorNote } from "../../../core/recording/notes.ts";
 import { isTrue, type Remark, shown, textOf, timeOf, usageIn, wordOf } from "./values.ts";
 
 export interface Header {

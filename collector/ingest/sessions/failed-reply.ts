@@ -3,8 +3,8 @@ import { hasMarker, RECOVERY_MARKER, RETRY_MARKER, STOP_MARKER } from "../../../
 import { readError } from "../../../core/errors/provider-error.ts";
 import type { Decision } from "../../../core/policy/decide.ts";
 import { diagnose } from "../../../core/recording/diagnosis.ts";
-import type { ErrorNote } from "../../../core/recording/error-note.ts";
 import { outputLength, providerText, type Reply } from "../../../core/recording/messages.ts";
+import type { ErrorNote } from "../../../core/recording/notes.ts";
 import type { Diagnosis } from "../../../core/recording/records.ts";
 import type { PrivateData } from "../../../core/recording/stored-text.ts";
 import type { Observation } from "../../../core/recording/task-events.ts";

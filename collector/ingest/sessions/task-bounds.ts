@@ -1,5 +1,5 @@
 // Nothing in a session file marks the end of a task, so it is inferred from what comes next.
-import type { ErrorNote } from "../../../core/recording/error-note.ts";
+import type { ErrorNote } from "../../../core/recording/notes.ts";
 import type { SessionEntry } from "./entries.ts";
 
 /** A prompt is written to the file at once. One that took longer was waiting in pi's queue. */

@@ -32,6 +32,7 @@ export function replayPi({ retry = {}, settings = {}, rules = [], hasUI = true, 
     onTestFinished(() => stderr.mockRestore());
   }
 
+  const append = (entry) => entries.push({ ...entry, id: `entry-${entries.length}`, parentId: entries.at(-1)?.id });
   const ctx = {
     cwd: agentFolder,
     hasUI,
@@ -39,6 +40,8 @@ export function replayPi({ retry = {}, settings = {}, rules = [], hasUI = true, 
     modelRegistry: { find: () => MODEL, getAvailable: () => [MODEL], hasConfiguredAuth: () => true },
     sessionManager: {
       getSessionId: () => "session",
+      getSessionFile: () => undefined,
+      getEntry: (id) => entries.find((entry) => entry.id === id),
       getLeafId: () => entries.at(-1)?.id,
       getLeafEntry: () => entries.at(-1),
       getEntries: () => [...entries],
@@ -62,14 +65,14 @@ export function replayPi({ retry = {}, settings = {}, rules = [], hasUI = true, 
     },
     registerCommand: () => {},
     getSettings: () => ({ retry }),
-    appendEntry: (customType, data) => entries.push({ type: "custom", customType, data }),
+    appendEntry: (customType, data) => append({ type: "custom", customType, data }),
   };
   const predicates = { isContextOverflow, isRetryableAssistantError };
   register(pi, { predicates, version: "recorded", agentFolder, distFolder: agentFolder }, clock);
 
   /** As in pi, a handler's edit of a reply changes the one object that later events carry. */
   async function emit({ entries: added = [], ...event }) {
-    entries.push(...added.map((entry, index) => ({ ...entry, id: `entry-${entries.length + index}` })));
+    added.forEach(append);
     if (event.type === "agent_start") run = new AbortController();
     if (event.compactionEntry) event.compactionEntry = entries.at(-1);
     if (event.type === "message_end") lastReply = event.message = { ...event.message, timestamp: clock.now() };

@@ -7,7 +7,7 @@ import { isFinished, listSegments, type Segment } from "../../core/journal/segme
 import type { Flushed, FlushRequest, WorkerSetup } from "./messages.ts";
 
 /** In the export thread, sends this session's spans, and then those that earlier runs left behind. */
-export class Courier {
+export class SegmentSender {
   readonly #route: Route;
   readonly #writerId: string;
   readonly #reply: (flushed: Flushed) => void;
@@ -30,7 +30,8 @@ export class Courier {
     this.#working = true;
     for (let served = 0; served !== this.#newestRequest; ) {
       served = this.#newestRequest;
-      if (await this.#send(this.#isOwn)) await this.#sendBacklog(served);
+      // The first request comes as pi starts, when all that it has written is that its task has begun.
+      if (served === 1 || (await this.#send(this.#isOwn))) await this.#sendBacklog(served);
       this.#reply({ type: "flushed", number: served, sent: this.#sent, setAside: this.#setAside });
     }
     this.#working = false;
