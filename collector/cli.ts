@@ -13,6 +13,7 @@ import { maskCommand } from "./commands/mask.ts";
 import { pruneCommand } from "./commands/prune.ts";
 import { repairCommand } from "./commands/repair.ts";
 import { reportCommand } from "./commands/report.ts";
+import { resumeCommand } from "./commands/resume.ts";
 import { rulesCommand } from "./commands/rules/index.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { setCommand } from "./commands/set.ts";
@@ -25,6 +26,7 @@ import { UsageError } from "./usage-error.ts";
 const COMMANDS = [
   reportCommand,
   showCommand,
+  resumeCommand,
   checkCommand,
   sqlCommand,
   explainCommand,

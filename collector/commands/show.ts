@@ -1,14 +1,18 @@
 import type { Command } from "commander";
 import { oneLine } from "../../core/common/text.ts";
+import { pathsIn } from "../../core/config/paths.ts";
 import type { Attempt } from "../../core/recording/records.ts";
 import { taskDetail } from "../reports/task-detail.ts";
+import { maskedForPrinting } from "../terminal/error-texts.ts";
 import { asResult, type OutputOptions, printAs } from "../terminal/output.ts";
 import { taskView } from "../terminal/task-view.ts";
+import { findSession } from "./find-session.ts";
 import { withOutputOptions } from "./options.ts";
 import { type StoreOptions, withStore } from "./with-store.ts";
 
 async function run(id: string, options: OutputOptions & StoreOptions): Promise<void> {
-  const detail = await withStore(options, (store) => taskDetail(store, id));
+  const paths = pathsIn();
+  const detail = maskedForPrinting(await withStore(options, (store) => taskDetail(store, id)), paths);
   if (!detail) {
     throw new Error(
       id === "last"
@@ -17,7 +21,7 @@ async function run(id: string, options: OutputOptions & StoreOptions): Promise<v
     );
   }
   const csv = asResult(Object.keys(detail.attempts[0] ?? {}) as (keyof Attempt)[], detail.attempts);
-  await printAs(options, { json: detail, csv, text: () => taskView(detail) });
+  await printAs(options, { json: detail, csv, text: () => taskView(detail, findSession(detail.task, paths)) });
 }
 
 export function showCommand(program: Command): void {

@@ -5,14 +5,15 @@ import { endingOf } from "../analysis/ending.ts";
 import { type Thresholds, type Totals, type Verdict, verdictOn } from "../analysis/verdict.ts";
 import { conditionSql, type Filters, filterSql } from "../store/filters.ts";
 import type { Queryable } from "../store/store.ts";
+import { relativesOf } from "./relatives.ts";
 import { lastTask } from "./task-detail.ts";
 import { recordsOf } from "./task-records.ts";
 import { rowsOf, select } from "./typed-rows.ts";
 
 /** With more tasks than this gone wrong, the verdict is never a rerun. */
 const MOST_PROBLEMS = 1000;
-/** These say which tasks to judge. The other filters only narrow that choice. */
-const CHOOSING = ["since", "until", "session", "ci_run_id", "commit"] as const;
+/** Each of these says whose tasks to judge, in CI too. */
+const NAMING_TASKS = ["session", "ci_run_id", "commit"] as const;
 
 export interface Check extends Verdict {
   /** How the tasks were chosen. */
@@ -33,9 +34,12 @@ async function thisCiRun(store: Queryable, given: Filters, { ci_run_id, ci_run_u
   return { ...filters, since: first?.started_at ?? isoTime(Date.now()) };
 }
 
-async function scopeOf(store: Queryable, given: Filters, run: CiRun): Promise<Scope> {
-  if (CHOOSING.some((name) => given[name] !== undefined)) return { scope: "filters", filters: given };
+async function scopeOf(store: Queryable, given: Filters, run: CiRun | "all"): Promise<Scope> {
+  if (run === "all" || NAMING_TASKS.some((name) => given[name] !== undefined))
+    return { scope: "filters", filters: given };
+  // Jobs can share a store, so a range narrows this run's tasks, and does not bring in the others'.
   if (run.ci_run_id) return { scope: "ci_run", filters: await thisCiRun(store, given, run) };
+  if (given.since !== undefined || given.until !== undefined) return { scope: "filters", filters: given };
   const task = await lastTask(store, given);
   const ofTask = task && {
     since: task.started_at,
@@ -45,13 +49,29 @@ async function scopeOf(store: Queryable, given: Filters, run: CiRun): Promise<Sc
   return { scope: "last_task", filters: { ...given, ...ofTask } };
 }
 
-export async function check(store: Queryable, given: Filters, run: CiRun, thresholds: Thresholds): Promise<Check> {
+export async function check(
+  store: Queryable,
+  given: Filters,
+  run: CiRun | "all",
+  thresholds: Thresholds,
+): Promise<Check> {
   const { scope, filters } = await scopeOf(store, given, run);
   const [[totals], tasks] = await Promise.all([
     rowsOf<Totals>(store, "parts/check-totals", { filters }),
     rowsOf<Task>(store, "parts/check-problems", { filters, limit: MOST_PROBLEMS + 1 }),
   ]);
-  const records = await recordsOf(store, tasks.slice(0, MOST_PROBLEMS), "outcome <> 'ok' OR attempt_no > 1");
-  const problems = records.map((ofTask) => ({ task_id: ofTask.task.task_id, ...endingOf(ofTask, Date.now()) }));
-  return { scope, filters, ...verdictOn(totals as Totals, problems, tasks.length <= MOST_PROBLEMS, thresholds) };
+  const read = tasks.slice(0, MOST_PROBLEMS);
+  const [records, relatives] = await Promise.all([
+    recordsOf(store, read, "outcome <> 'ok' OR attempt_no > 1"),
+    relativesOf(store, read),
+  ]);
+  const nowMs = Date.now();
+  const problems = records
+    .map((ofTask) => {
+      const { task_id, parent_task_id } = ofTask.task;
+      return { task_id, ...endingOf(ofTask, nowMs, relatives(ofTask.task)), parent_task_id };
+    })
+    // A child that ended with its cancelled parent.
+    .filter(({ state }) => state !== "cancelled");
+  return { scope, filters, ...verdictOn(totals as Totals, problems, read.length === tasks.length, thresholds, nowMs) };
 }

@@ -5,6 +5,7 @@ import { type Ending, endingOf, type TaskRecords } from "../analysis/ending.ts";
 import type { Filters } from "../store/filters.ts";
 import type { Queryable, Row } from "../store/store.ts";
 import { UsageError } from "../usage-error.ts";
+import { childrenOf, relativesOf } from "./relatives.ts";
 import { taskScopeSql } from "./scope.ts";
 import { recordsOf } from "./task-records.ts";
 import { select } from "./typed-rows.ts";
@@ -13,18 +14,23 @@ export interface TaskDetail extends TaskRecords {
   /** Those that the task began, continued or ended. */
   episodes: Row[];
   ending: Ending;
+  /** The tasks that its tools started. */
+  children: (Task & Pick<Ending, "state">)[];
 }
 
+/** A child starts after its parent, but is not what the user ran last. */
 export async function lastTask(store: Queryable, filters: Filters = {}): Promise<Task | undefined> {
-  const [task] = await select<Task>(
-    store,
-    (bind) =>
-      `SELECT * FROM tasks WHERE TRUE${taskScopeSql({ filters }, bind)} ORDER BY started_at DESC, task_id DESC LIMIT 1`,
-  );
-  return task;
+  const last = (more: string): Promise<Task[]> =>
+    select<Task>(
+      store,
+      (bind) =>
+        `SELECT * FROM tasks WHERE TRUE${taskScopeSql({ filters }, bind)}${more} ORDER BY started_at DESC, task_id DESC LIMIT 1`,
+    );
+  return (await last(" AND parent_task_id IS NULL"))[0] ?? (await last(""))[0];
 }
 
-async function findTask(store: Queryable, id: string): Promise<Task | undefined> {
+/** `id` is a task's id, the start of one, or `last`. */
+export async function findTask(store: Queryable, id: string): Promise<Task | undefined> {
   if (id.toLowerCase() === "last") return lastTask(store);
   const [first, second] = await select<Task>(
     store,
@@ -52,12 +58,22 @@ function episodesTouching(store: Queryable, { task, attempts }: TaskRecords): Pr
   });
 }
 
-/** `id` is a task's id, the start of one, or `last`. */
 export async function taskDetail(store: Queryable, id: string): Promise<TaskDetail | undefined> {
   const task = await findTask(store, id);
-  if (!task) return undefined;
-  const [records] = await recordsOf(store, [task]);
-  return (
-    records && { ...records, episodes: await episodesTouching(store, records), ending: endingOf(records, Date.now()) }
-  );
+  const [records] = await recordsOf(store, task ? [task] : []);
+  if (!task || !records) return undefined;
+  const [episodes, relatives, children] = await Promise.all([
+    episodesTouching(store, records),
+    relativesOf(store, [task]),
+    childrenOf(store, task),
+  ]);
+  const nowMs = Date.now();
+  const stateOf = (child: Task): string =>
+    endingOf({ task: child, attempts: [], failures: [] }, nowMs, { parent: task }).state;
+  return {
+    ...records,
+    episodes,
+    ending: endingOf(records, nowMs, relatives(task)),
+    children: children.map((child) => ({ ...child, state: stateOf(child) })),
+  };
 }

@@ -1,7 +1,8 @@
-import { formatCount, formatDuration } from "../../core/common/figures.ts";
+import { formatCount, formatDuration, formatMoney } from "../../core/common/figures.ts";
 import { groupsOf } from "../../core/common/lists.ts";
 import { oneLine, plural } from "../../core/common/text.ts";
-import type { Problem } from "../analysis/verdict.ts";
+import { accountOfCutOffCalls } from "../../core/policy/advice.ts";
+import type { Problem, Totals } from "../analysis/verdict.ts";
 import type { Check } from "../reports/check.ts";
 import { endingFacts, type Fact, zonedTime } from "./ending-lines.ts";
 import { paint } from "./output.ts";
@@ -31,8 +32,10 @@ function countsLine({ scope, filters, totals }: Check): string {
   const where = { filters: "in this range", ci_run: `in CI run ${filters.ci_run_id}`, last_task: "in the store" }[
     scope
   ];
-  if (tasks === 0)
-    return `There is no task ${where}. If pi ran, "pi-retrace doctor" checks that it loads the extension.`;
+  if (tasks === 0) {
+    const others = scope === "ci_run" ? " To judge the tasks of other runs too, add --all-runs." : "";
+    return `There is no task ${where}. If pi ran, "pi-retrace doctor" checks that it loads the extension.${others}`;
+  }
   const counts = Object.entries({
     failed,
     "with no answer": no_answer,
@@ -46,11 +49,21 @@ function countsLine({ scope, filters, totals }: Check): string {
     scope === "last_task"
       ? `The last task, started ${zonedTime(filters.since as string)}`
       : `${plural(tasks, "task")} ${where}`;
-  return `${subject}: ${counts.join(", ")}. Time lost: ${formatDuration(lost_ms)}.`;
+  const children =
+    totals.children > 0
+      ? `, ${scope === "last_task" ? "and its" : "with"} ${plural(totals.children, "child", "children")}`
+      : "";
+  const spent = totals.recovery_cost_usd ? ` Recovery spent ${formatMoney(totals.recovery_cost_usd)}.` : "";
+  return `${subject}${children}: ${counts.join(", ")}. Time lost: ${formatDuration(lost_ms)}.${spent}`;
 }
 
-function outlineOf(check: Check): Outline {
-  const causes = groupsOf(check.problems, ({ cause }) => cause)
+function cutOffLines({ cut_off_calls, cut_off_cost_usd }: Totals): string[] {
+  const { cause, advice } = accountOfCutOffCalls(cut_off_calls, cut_off_cost_usd);
+  return cut_off_calls > 0 ? [`${cause} ${advice}`] : [];
+}
+
+function outlineOf(check: Check, textsWithheld: boolean): Outline {
+  const causes = groupsOf(check.problems, ({ cause, advice }) => `${cause} ${advice}`)
     .map((alike) => ({ newest: alike[0] as Problem, others: alike.length - 1 }))
     .sort((a, b) => Number(a.newest.transient) - Number(b.newest.transient) || b.others - a.others);
   const more = causes.length - MOST_CAUSES;
@@ -59,17 +72,19 @@ function outlineOf(check: Check): Outline {
     lines: [
       countsLine(check),
       ...check.thresholds_passed.map(({ text }) => text),
+      ...cutOffLines(check.totals),
+      ...(textsWithheld ? ["The provider's own words are left out, since exportErrorText is off."] : []),
       ...(more > 0 ? [`Left out below: ${plural(more, "more cause")}, which --json lists.`] : []),
     ],
     causes: causes.slice(0, MOST_CAUSES).map(({ newest, others }) => ({
-      heading: `Task ${newest.task_id}${others > 0 ? `, and ${formatCount(others)} more like it` : ""}`,
+      heading: `${newest.parent_task_id ? "Child task" : "Task"} ${newest.task_id}${others > 0 ? `, and ${formatCount(others)} more like it` : ""}`,
       facts: endingFacts(newest),
     })),
   };
 }
 
-export function checkView(check: Check): string {
-  const { title, lines, causes } = outlineOf(check);
+export function checkView(check: Check, textsWithheld: boolean): string {
+  const { title, lines, causes } = outlineOf(check, textsWithheld);
   return [
     [paint(["bold", COLOURS[check.verdict]], wrap(title)), ...lines.map((line) => wrap(line))].join("\n"),
     ...causes.map(({ heading, facts }) => `${wrap(heading)}\n${labelled(facts, "  ")}`),
@@ -79,8 +94,8 @@ export function checkView(check: Check): string {
 /** Keeps a provider's words from becoming markup, a link or a mention. */
 const escaped = (text: string): string => oneLine(text).replace(/[\\`*_[\]<>&|~$#!@]|:(?=\/\/)|(?<=www)\./gi, "\\$&");
 
-export function checkMarkdown(check: Check): string {
-  const { title, lines, causes } = outlineOf(check);
+export function checkMarkdown(check: Check, textsWithheld: boolean): string {
+  const { title, lines, causes } = outlineOf(check, textsWithheld);
   return [
     `### pi-retrace: ${title}`,
     ...lines.map(escaped),

@@ -19,12 +19,14 @@ function resetText(resetsAt: string, zoneKnown: boolean): string {
 }
 
 /** What ended a task and what to do, as `show` and `check` print it. */
-export function endingFacts({ cause, error_text, resets_at, reset_zone_known, waiting_until, advice }: Ending): Fact[] {
+export function endingFacts(ending: Ending): Fact[] {
+  const { cause, error_text, resets_at, reset_zone_known, waiting_until, retry_at, advice } = ending;
   return known([
     ["Why", cause],
     ["Error", error_text && oneLine(error_text, 300)],
     ["Resets", resets_at && resetText(resets_at, reset_zone_known)],
     ["Waits until", waiting_until && zonedTime(waiting_until)],
+    ["Wait ends", !resets_at && retry_at !== null && zonedTime(retry_at)],
     ["What to do", advice],
   ]);
 }

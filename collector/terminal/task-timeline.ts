@@ -19,6 +19,14 @@ const COLOURS = new Map<string, "green" | "red">([
   ["failed", "red"],
 ]);
 
+const WAITED_FOR = new Map<string | null, string>([
+  ["hint", ", as the provider asked"],
+  ["reset", " for the reset"],
+  ["probe", " before probing the cap"],
+  ["doubt", " to see if the error would pass"],
+  ["shared", " on a wait that another pi was given"],
+]);
+
 export const coloured = (line: string, outcome: string): string => paint(COLOURS.get(outcome) ?? "yellow", line);
 const below = (line: string): string => " ".repeat(INDENT) + wrap(line, INDENT);
 const costText = (usd: number | null): string => (usd === null ? "" : `, ${money(usd)}`);
@@ -43,10 +51,15 @@ function errorLines(error: Attempt, previous: Attempt | undefined): string[] {
 }
 
 function leadIn(attempt: Attempt, previous: Attempt | undefined): string[] {
-  const { wait_ms, trigger, provider, model } = attempt;
+  const { wait_ms, wait_reason, trigger, fix, provider, model } = attempt;
   const switched = previous && (previous.provider !== provider || previous.model !== model);
   return [
-    ...(wait_ms ? [`… ${trigger === "recovery" ? "recovery waited" : "waited"} ${duration(wait_ms)}`] : []),
+    ...(wait_ms
+      ? [
+          `… ${trigger === "recovery" ? "recovery waited" : "waited"} ${duration(wait_ms)}${WAITED_FOR.get(wait_reason) ?? ""}`,
+        ]
+      : []),
+    ...(fix ? [`… fixed the request: ${text(fix)}`] : []),
     ...(switched
       ? [`… ${trigger === "fallback" ? "fell back" : "switched"} to ${text(provider)} / ${text(model)}`]
       : []),
@@ -58,8 +71,8 @@ function failureText({ stage, name, failure_kind, error_text }: Failure): string
   return `${stage} failed${error_text ? `: ${oneLine(error_text, 300)}` : ""}`;
 }
 
-const wentWell = ({ outcome, trigger, no_answer }: Attempt): boolean =>
-  outcome === "ok" && trigger === "initial" && !no_answer;
+const wentWell = ({ outcome, trigger, no_answer, wait_ms, cut_off_calls }: Attempt): boolean =>
+  outcome === "ok" && trigger === "initial" && !no_answer && !wait_ms && !cut_off_calls;
 
 /** Splits the attempts into those shown alone, and runs of first tries that went well on one model. */
 function runsOf(attempts: Attempt[]): Attempt[][] {
@@ -99,10 +112,12 @@ export function timelineLines({ task, attempts, failures }: TaskRecords): string
 
   function attemptLines(attempt: Attempt, previous: Attempt | undefined): string[] {
     const { call_id, attempt_no, trigger, outcome, no_answer, duration_ms, cost_usd } = attempt;
-    const result = `${text(outcome)}${no_answer ? `, but ${text(no_answer)},` : ""} in ${duration(duration_ms)}`;
-    const title = `call ${callNumbers.get(call_id)}, attempt ${text(attempt_no)}, ${text(trigger)}: ${result}${costText(cost_usd)}`;
+    const flaw = no_answer ?? (attempt.cut_off_calls ? "its tool call was cut off" : null);
+    const answeredBy = attempt.response_model ? `, by ${text(attempt.response_model)}` : "";
+    const result = `${text(outcome)}${flaw ? `, but ${text(flaw)},` : ""} in ${duration(duration_ms)}`;
+    const title = `call ${callNumbers.get(call_id)}, attempt ${text(attempt_no)}, ${text(trigger)}: ${result}${answeredBy}${costText(cost_usd)}`;
     return [
-      at(attempt, coloured(wrap(title, INDENT), no_answer ?? outcome)),
+      at(attempt, coloured(wrap(title, INDENT), flaw ?? outcome)),
       ...(outcome === "error" ? errorLines(attempt, previous) : []),
       ...failureLines(attempt.attempt_id),
     ];

@@ -1,19 +1,25 @@
-import { oneLine, plural } from "../../core/common/text.ts";
+import { resumeCommand, type SessionPlace } from "../../core/common/resume-command.ts";
+import { oneLine, plural, printable } from "../../core/common/text.ts";
+import { accountOfCutOffCalls } from "../../core/policy/advice.ts";
 import type { Task } from "../../core/recording/records.ts";
+import type { Ending } from "../analysis/ending.ts";
 import type { TaskDetail } from "../reports/task-detail.ts";
 import type { Row } from "../store/store.ts";
 import { endingFacts, type Fact, known } from "./ending-lines.ts";
 import { paint } from "./output.ts";
-import { FORMATS, labelled } from "./table.ts";
+import { FORMATS, labelled, wrap } from "./table.ts";
 import { coloured, timelineLines } from "./task-timeline.ts";
 
 const { duration, money, text, time } = FORMATS;
 const MOST_EPISODES = 3;
 
+const stateText = (state: string): string => text(state.replace("_", " "));
+
 const EPISODE_ENDS = new Map([
   ["retry", "until a retry succeeded"],
   ["recovery", "until recovery succeeded"],
   ["fallback", "until a fallback answered"],
+  ["fix", "until a fixed request succeeded"],
   ["extension", "until another extension carried on"],
   ["user", "until a new prompt succeeded"],
   ["model_switch", "until another model was chosen"],
@@ -57,42 +63,73 @@ function timeText({ duration_ms, lost_ms, wait_ms }: Task): string {
   return duration_ms === null ? `${lost} so far` : `${duration(duration_ms)}, of which ${lost}`;
 }
 
-function costText({ cost_usd, estimated_cost_usd }: Task): string {
-  const reported = `${cost_usd === null ? "nothing" : money(cost_usd)} reported`;
-  return estimated_cost_usd === null
-    ? reported
-    : `${reported}; ${money(estimated_cost_usd)} estimated for broken streams`;
+function costText({ cost_usd, estimated_cost_usd, recovery_cost_usd }: Task): string {
+  return [
+    `${cost_usd === null ? "nothing" : money(cost_usd)} reported`,
+    estimated_cost_usd !== null && `${money(estimated_cost_usd)} estimated for broken streams`,
+    recovery_cost_usd && `recovery spent ${money(recovery_cost_usd)} of that`,
+  ]
+    .filter(Boolean)
+    .join("; ");
 }
 
-function taskFacts({ task, attempts, episodes }: TaskDetail): Fact[] {
+function childFacts(children: TaskDetail["children"]): Fact[] {
+  return children.map(({ task_id, state, provider, model, duration_ms, lost_ms, cost_usd }, index) => {
+    const figures = [
+      `${text(provider)} / ${text(model)}`,
+      duration_ms !== null && duration(duration_ms),
+      lost_ms > 0 && `${duration(lost_ms)} lost`,
+      cost_usd !== null && money(cost_usd),
+    ];
+    return [
+      index === 0 ? "Children" : "",
+      `${text(task_id)}: ${stateText(state)}, ${figures.filter(Boolean).join(", ")}`,
+    ];
+  });
+}
+
+function taskFacts({ task, attempts, episodes, children }: TaskDetail): Fact[] {
   const { session_id, host, ci_run_id, ci_run_url, branch, commit } = task;
   const missing = task.attempts - attempts.length;
   return [
     ...known([
       ["Started", `${time(task.started_at)}, in ${text(task.project)} (${text(task.source)})`],
       ["Session", [session_id, host && `on ${host}`].filter(Boolean).join(" ")],
+      ["Parent", task.parent_task_id && text(task.parent_task_id)],
       ["CI run", [ci_run_url ?? ci_run_id, branch, commit?.slice(0, 12)].filter(Boolean).join(", ")],
       ["Model", `${text(task.provider)} / ${text(task.model)}`],
       ["Work", `${plural(task.calls, "call")}, ${plural(task.attempts, "attempt")}, ${task.failed_attempts} failed`],
       ["Time", timeText(task)],
       ["Cost", costText(task)],
+      [
+        "Cut off",
+        task.cut_off_calls !== null &&
+          task.cut_off_calls > 0 &&
+          accountOfCutOffCalls(task.cut_off_calls, task.cut_off_cost_usd).cause,
+      ],
       ["Cancelled", task.outcome === "cancelled" && cancellationText(task)],
       ["Incomplete", missing > 0 && `${plural(missing, "attempt")} not in the store yet.`],
     ]),
     ...episodeFacts(episodes),
+    ...childFacts(children),
   ];
 }
 
-export function taskView(detail: TaskDetail): string {
+/** A command is not wrapped, so that it can be copied whole. */
+function resumeText({ resume_command, resume_note }: Ending, place: SessionPlace | undefined): string | null {
+  if (!resume_command) return resume_note && wrap(resume_note);
+  if (place) return `To resume:\n  ${printable(resumeCommand(place))}`;
+  return `${wrap(`To resume: ${oneLine(resume_note ?? "")}`)}\n  ${oneLine(resume_command)}`;
+}
+
+/** `place` is where the task's session is, if that is on this machine. */
+export function taskView(detail: TaskDetail, place: SessionPlace | undefined): string {
   const { task, ending } = detail;
-  const { state, resume_command } = ending;
-  const title = `${paint("bold", `Task ${text(task.task_id)}`)}: ${coloured(text(state.replace("_", " ")), state)}`;
-  // The command is not wrapped, so that it can be copied whole.
-  const resume = resume_command && `To resume, in the project's folder:\n  ${oneLine(resume_command)}`;
+  const title = `${paint("bold", `Task ${text(task.task_id)}`)}: ${coloured(stateText(ending.state), ending.state)}`;
   return [
-    state === "ok" ? title : `${title}\n${labelled(endingFacts(ending))}`,
+    ending.state === "ok" ? title : `${title}\n${labelled(endingFacts(ending))}`,
     labelled(taskFacts(detail)),
-    resume,
+    resumeText(ending, place),
     timelineLines(detail).join("\n"),
   ]
     .filter(Boolean)

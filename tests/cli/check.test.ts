@@ -7,11 +7,14 @@ const OUTAGE = [DOWN, DOWN, DOWN, DOWN];
 const ALL = ["--since", "2026-11-01"];
 const RUN = { GITHUB_REPOSITORY: "acme/shop", GITHUB_RUN_ID: "7" };
 
-/** A machine whose store holds one task for each `[replies, options]`, a minute apart. */
+/** A machine whose store holds one task for each `[replies, options]`, a minute apart. `columns` changes its row. */
 async function checker(...tasks) {
   const m = machine({ TZ: "UTC" });
   const { records, task } = stories();
-  for (const [index, [replies, options]] of tasks.entries()) task(NOON + index * MINUTE, replies, options);
+  for (const [index, [replies, { columns, ...options } = {}]] of tasks.entries()) {
+    task(NOON + index * MINUTE, replies, options);
+    if (columns) Object.assign(records.tasks.at(-1), columns);
+  }
   await sqliteWith(records, m.paths.database);
   return (args = [], env = {}) => m.cli(["check", ...args], { env });
 }
@@ -88,9 +91,59 @@ test("a threshold fails the check once it is passed, and can be the only judge",
   );
 });
 
+test("in CI a range narrows this run's tasks, and --all-runs brings in the others", async () => {
+  const check = await checker([[BAD_KEY], { ci_run_id: "6" }], [[], { ci_run_id: "7" }]);
+  expect([(await check(ALL, RUN)).code, (await check([...ALL, "--all-runs"], RUN)).code]).toEqual([0, 1]);
+});
+
+test("what recovery spent is shown, and limited", async () => {
+  const check = await checker([[], { columns: { recovery_cost_usd: 24.95 } }]);
+  expect(await check(["--max-retry-cost-usd", "0.01"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/Recovery spent \$24\.95.*above the limit of \$0\.01/s),
+  });
+  expect((await check(["--max-retry-cost-usd", "0.01", "--max-recovery-cost-usd", "25"])).code).toBe(0);
+});
+
+test("tool calls that were cut off are named, with their cost", async () => {
+  const check = await checker([[], { columns: { cut_off_calls: 40, cut_off_cost_usd: 8.46 } }]);
+  expect((await check()).stdout).toMatch(/cut off 40 tool calls.*\$8\.46/);
+});
+
+test("a signal during one of our waits gives 75, and the time at which the wait ends", async () => {
+  const retry_at = "2026-11-02T12:15:00.000Z";
+  const check = await checker([[capped()], { columns: { outcome: "cancelled", cancelled_by: "signal", retry_at } }]);
+  expect(JSON.parse((await check(["--json"])).stdout)).toMatchObject({ exit_code: 75, retry_at, retry_in_s: 0 });
+});
+
+const PARENT = "1".padStart(24, "0");
+const CHILD = { parent_task_id: PARENT, root_task_id: PARENT };
+
+test("the last task is judged with its children, and one that did not fail it is named as such", async () => {
+  const check = await checker([[]], [[BAD_KEY], { columns: CHILD }], [[], { columns: CHILD }]);
+  expect(await check()).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/and its 2 children: 1 failed, 2 ok.*Child task.*It did not fail its parent/s),
+  });
+});
+
+test("a child that was killed by Esc on its parent passes with it", async () => {
+  const check = await checker([[], cancelledBy("user")], [[], { ...cancelledBy("signal"), columns: CHILD }]);
+  expect((await check()).code).toBe(0);
+});
+
+const EXPORT = { PI_RETRACE_EXPORT_ERROR_TEXT: "true" };
+
+test("a provider's words reach a job's summary or log only with exportErrorText, and then masked", async () => {
+  const check = await checker([[{ ...BAD_KEY, error_text: "Denied: plum-7-plum" }], { ci_run_id: "7" }]);
+  for (const [args, env] of [[["--markdown"]], [[], RUN], [["--json"], RUN]])
+    expect((await check(args, env)).stdout).not.toContain("Denied");
+  expect((await check([], { ...RUN, ...EXPORT, RELAY_KEY: "plum-7-plum" })).stdout).toContain("Denied: [masked]");
+});
+
 test("in Markdown, a provider's words stay text", async () => {
   const check = await checker([[{ ...BAD_KEY, error_text: "<img src=x> [a](http://b) @c\n# d" }]]);
-  expect((await check(["--markdown"])).stdout).toContain(
+  expect((await check(["--markdown"], EXPORT)).stdout).toContain(
     String.raw`- **Error:** \<img src=x\> \[a\](http\://b) \@c \# d`,
   );
 });

@@ -18,13 +18,13 @@ test("a long task leads with what ended it, and folds its good attempts", async 
     "Why         acme/big failed with a usage cap (429, quota) after 1 attempt.",
     "Error       429 quota",
     "Resets      2026-11-02 13:02:04 UTC",
-    "What to do  Run it again after the cap resets, or use another provider.",
+    expect.stringMatching(/^What to do {2}Wait for the limit to reset/),
   ]);
   expect(lines).toEqual(
     expect.arrayContaining([
       "Session  s-1 on laptop",
       "CI run   https://ci.example/7, main",
-      "  pi --session s-1",
+      expect.stringMatching(/^ {2}pi-retrace resume \w{24}$/),
       "+0 ms         calls 1 to 123: 123 good attempts in 2 min 3 s",
     ]),
   );
@@ -74,4 +74,13 @@ test("a task that is asleep shows as waiting, with its end", async () => {
   expect(await shown(history)).toMatch(
     /^Task \w+: waiting\n.*Waits until {2}2099-01-01 08:30.*lost \(0 ms in waits\) so far.*\nBlocked/s,
   );
+});
+
+test("a parent lists its children, and is the last task though they began later", async () => {
+  const history = stories();
+  const parent = history.task(NOON);
+  const child = history.task(NOON + SECOND, [capped(HOUR)]);
+  Object.assign(history.records.tasks.at(-1), { parent_task_id: parent.taskId, root_task_id: parent.taskId });
+  expect(await shown(history)).toContain(`Children  ${child.taskId}: failed, acme / big, 1.0 s, 1.0 s lost`);
+  expect(await shown(history, child.taskId)).toContain(`Parent   ${parent.taskId}`);
 });

@@ -2,10 +2,12 @@ import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { packagePath } from "../../collector/package.ts";
-import { failure, piMachine, UNAVAILABLE } from "../support/machine.ts";
+import { failure, PI_SHOWS_ERROR_RESPONSES, piMachine, scratchFolder, UNAVAILABLE } from "../support/machine.ts";
 import { CLI, EXTENSION, PI, run, write } from "../support/process.ts";
 
-const RECIPE = /^ +for try in .*?^ +done$/ms.exec(readFileSync(packagePath("docs/ci.md"), "utf8"))[0];
+const PAGE = readFileSync(packagePath("docs/ci.md"), "utf8");
+const RECIPE = /^ +for try in .*?^ +done$/ms.exec(PAGE)[0];
+const RECIPE_ENV = Object.fromEntries([...PAGE.matchAll(/^ +(\w+_SECONDS): (\d+)$/gm)].map((match) => match.slice(1)));
 const GITHUB = {
   GITHUB_REPOSITORY: "acme/shop",
   GITHUB_RUN_ID: "7",
@@ -13,31 +15,62 @@ const GITHUB = {
   GITHUB_REF_NAME: "main",
 };
 
-/** Runs the step of docs/ci.md as GitHub does, and gives its status and the headings of the job summary. */
-async function runRecipe(script) {
-  const m = await piMachine(script, { env: GITHUB });
-  const [bin, summary] = [join(m.folder, "bin"), join(m.folder, "summary.md")];
-  const programs = { pi: `"${PI.cli}" -e "${EXTENSION}"`, "pi-retrace": `"${CLI}"`, node: "" };
-  for (const [name, args] of Object.entries(programs))
-    chmodSync(write(join(bin, name), `#!/bin/sh\nexec "${process.execPath}" ${args} "$@"\n`), 0o755);
-  const env = { ...m.env, PATH: `${bin}:${m.env.PATH}`, GITHUB_STEP_SUMMARY: summary, PAUSE_SECONDS: "0" };
-  const { code } = await run("bash", ["-e", "-c", RECIPE], { cwd: m.folder, env });
-  return { m, code, headings: readFileSync(summary, "utf8").match(/(?<=^### pi-retrace: ).*/gm) };
+/** Puts pi, pi-retrace and node on a PATH. `sleep` only notes how long it was asked for. */
+function shellOn(m) {
+  const bin = join(m.folder, "bin");
+  const node = `exec "${process.execPath}"`;
+  const programs = {
+    pi: `${node} "${PI.cli}" -e "${EXTENSION}"`,
+    "pi-retrace": `${node} "${CLI}"`,
+    node,
+    sleep: "echo slept",
+  };
+  for (const [name, start] of Object.entries(programs))
+    chmodSync(write(join(bin, name), `#!/bin/sh\n${start} "$@"\n`), 0o755);
+  return (script, { env, cwd = m.folder } = {}) =>
+    run("bash", ["-eo", "pipefail", "-c", script], { cwd, env: { ...m.env, PATH: `${bin}:${m.env.PATH}`, ...env } });
 }
 
+/** Runs the step of docs/ci.md in several jobs at once, and gives each one's status, pauses and summary's headings. */
+function runRecipe(m, jobs = 1) {
+  const shell = shellOn(m);
+  const runJob = async (_, job) => {
+    const summary = join(m.folder, `summary-${job}.md`);
+    const { code, stdout } = await shell(RECIPE, { env: { ...GITHUB, ...RECIPE_ENV, GITHUB_STEP_SUMMARY: summary } });
+    const pauses = (stdout.match(/(?<=^slept )\d+/gm) ?? []).map(Number);
+    return { code, pauses, headings: readFileSync(summary, "utf8").match(/(?<=^### pi-retrace: ).*/gm) };
+  };
+  return Promise.all(Array.from({ length: jobs }, runJob));
+}
+
+const cappedFor = (seconds) => failure(429, "You have hit your usage limit.", { "retry-after": String(seconds) });
+
 test("the recipe runs a task again after an outage, and then passes", async () => {
-  const { m, code, headings } = await runRecipe(Array(4).fill(UNAVAILABLE));
-  expect([code, headings]).toEqual([0, ["Run the job again (exit 75)", "Passed (exit 0)"]]);
+  const m = await piMachine(Array(4).fill(UNAVAILABLE));
+  expect(await runRecipe(m)).toEqual([
+    { code: 0, pauses: [120], headings: ["Run the job again (exit 75)", "Passed (exit 0)"] },
+  ]);
   expect((await m.cli(["show", "last"])).stdout).toContain(
     "https://github.com/acme/shop/actions/runs/7, main, 0123456789ab",
   );
 });
 
-test("the recipe stops at once on a refused key", async () => {
-  const { m, code, headings } = await runRecipe([
-    failure(401, { code: "invalid_api_key", message: "Incorrect API key provided" }),
+test.runIf(PI_SHOWS_ERROR_RESPONSES)("the recipe sleeps until a near reset, and gives up on a far one", async () => {
+  const m = await piMachine([cappedFor(1200), cappedFor(5 * 3600)]);
+  const [{ code, pauses }] = await runRecipe(m);
+  expect([code, m.provider.requests.length]).toEqual([75, 2]);
+  expect(pauses).toEqual([expect.toSatisfy((seconds) => seconds > 600 && seconds <= 1200)]);
+});
+
+test("of the jobs of one run that share an agent folder, only the one that was refused fails", async () => {
+  const m = await piMachine([failure(401, { code: "invalid_api_key", message: "Incorrect API key provided" })]);
+  const jobs = await runRecipe(m, 3);
+  expect(jobs.map(({ code, headings }) => [code, ...headings]).sort()).toEqual([
+    [0, "Passed (exit 0)"],
+    [0, "Passed (exit 0)"],
+    [1, "A person is needed (exit 1)"],
   ]);
-  expect([code, headings, m.provider.requests.length]).toEqual([1, ["A person is needed (exit 1)"], 1]);
+  expect(m.provider.requests).toHaveLength(3);
 });
 
 test("a job that has no key is not passed on the task of the job before it", async () => {
@@ -55,7 +88,7 @@ test("an empty reply, which pi takes for a success, does not pass", async () => 
   expect((await m.print()).code).toBe(0);
   expect(await m.cli(["check"])).toMatchObject({
     code: 75,
-    stdout: expect.stringContaining("The last reply was empty"),
+    stdout: expect.stringContaining("last reply was empty"),
   });
 });
 
@@ -75,10 +108,14 @@ test("a failed compaction is named with its own error", async () => {
   ]);
 });
 
-test("the command that show prints resumes the session", async () => {
+test("the commands that show and the dashboard give resume the session from any folder", async () => {
   const m = await piMachine(Array(4).fill(UNAVAILABLE));
   await m.print({}, "Remember the word heron.");
-  const [, ...args] = (await m.cli(["show", "last"])).stdout.match(/pi --session \S+/)[0].split(" ");
-  expect((await m.print({ args }, "Go on.")).code).toBe(0);
-  expect(JSON.stringify(m.provider.requests.at(-1).body)).toContain("heron");
+  const printed = (await m.cli(["show", "last"])).stdout.match(/cd .* && pi --session .*/)[0];
+  const { ending } = await m.json(["show", "last"]);
+  for (const command of [printed, ending.resume_command]) {
+    expect(await shellOn(m)(`${command} -p "Go on."`, { cwd: scratchFolder() })).toMatchObject({ code: 0 });
+    expect(JSON.stringify(m.provider.requests.at(-1).body)).toContain("heron");
+  }
+  expect([m.provider.requests.length, m.sessionFiles().length]).toEqual([6, 1]);
 });

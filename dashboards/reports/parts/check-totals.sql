@@ -1,4 +1,4 @@
--- The figures that "pi-retrace check" judges.
+-- The figures that "pi-retrace check" judges. Here and in check-problems.sql, a task brings its children with it.
 SELECT
   count(*) AS tasks,
   count(*) FILTER (WHERE outcome = 'recovered') AS recovered,
@@ -11,6 +11,10 @@ SELECT
     / nullif(count(*) FILTER (WHERE outcome IN ('ok', 'recovered', 'failed')), 0) AS task_failure_rate,
   coalesce(sum(lost_ms), 0) AS lost_ms,
   (SELECT coalesce(sum(blocked_ms), 0) FROM episode_shares WHERE TRUE /*{filters}*/) AS blocked_ms,
-  sum(retry_cost_usd) AS retry_cost_usd
+  sum(retry_cost_usd) AS retry_cost_usd,
+  sum(recovery_cost_usd) AS recovery_cost_usd,
+  coalesce(sum(cut_off_calls), 0) AS cut_off_calls,
+  sum(cut_off_cost_usd) AS cut_off_cost_usd,
+  count(parent_task_id) AS children
 FROM tasks
-WHERE TRUE /*{task_scope}*/;
+WHERE (TRUE /*{task_scope}*/ OR root_task_id IN (SELECT task_id FROM tasks WHERE TRUE /*{task_scope}*/)) /*{since}*/;

@@ -1,0 +1,31 @@
+import { existsSync } from "node:fs";
+import { hostname } from "node:os";
+import { shellWord } from "../../core/common/shell.ts";
+import type { Task } from "../../core/recording/records.ts";
+
+/** Why the task's session cannot be resumed, as far as its record tells. The words hold no path. */
+export function whyNotResumable({
+  session_id,
+  folder,
+  session_file,
+  host,
+  source,
+  attempts,
+}: Task): string | undefined {
+  if (folder !== null && session_file === null) return "pi ran with --no-session, so there is no session to resume.";
+  if (session_id === null || (folder === null && attempts === 0)) return "No session is recorded for it.";
+  // A store that was copied from another machine has that machine's paths.
+  if (folder === null || session_file === null || (source === "live" && host !== hostname())) return undefined;
+  if (!existsSync(session_file)) return "Its session's file is gone, or pi ended before it saved one.";
+  return existsSync(folder) ? undefined : "The folder in which it ran is not on this machine.";
+}
+
+/** A command that holds no path, and so may be shown on any machine. */
+export function resumeOf(task: Task): { resume_command: string | null; resume_note: string | null } {
+  const obstacle = whyNotResumable(task);
+  if (obstacle) return { resume_command: null, resume_note: obstacle };
+  return {
+    resume_command: `pi-retrace resume ${shellWord(task.task_id)}`,
+    resume_note: `Run it in any folder, on ${task.host ?? "the machine that has the session"}.`,
+  };
+}
