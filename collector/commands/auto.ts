@@ -18,7 +18,7 @@ import {
   type SettingsFile,
   settingText,
 } from "../../core/config/settings.ts";
-import { describeOffer, fallbackOffers, nameOf } from "../../core/policy/fallback-offers.ts";
+import { describeOffer, fallbackOffers, nameOf, type OfferedModel } from "../../core/policy/fallback-offers.ts";
 import { type GoodReplies, PI_IDLE_TIMEOUT_MS, proposeIdleTimeoutMs } from "../../core/policy/idle-timeout.ts";
 import { maxRetries } from "../../core/policy/pi-retry-settings.ts";
 import { findPi, type Pi } from "../pi/locate.ts";
@@ -85,6 +85,23 @@ async function turnOff(paths: Paths, { json }: Options): Promise<void> {
   warnOfOverrides(paths, saved);
 }
 
+/** `auto` never shortens a wait that the user has chosen, and never changes their budget. */
+function recommendedOver(before: SettingsFile): Partial<RecoverySettings> {
+  const { recoverForMs, waitForResetMs, recoveryBudgetUsd, ...switches } = RECOMMENDED;
+  return {
+    ...((before.recoverForMs ?? 0) < recoverForMs && { recoverForMs }),
+    ...((before.waitForResetMs ?? 0) < waitForResetMs && { waitForResetMs }),
+    ...switches,
+    ...(!("recoveryBudgetUsd" in before) && { recoveryBudgetUsd }),
+  };
+}
+
+/** Each fallback with its price, which is what the budget is spent at. */
+function priceLines({ fallbackModels }: RecoverySettings, available: readonly OfferedModel[]): string[] {
+  const listed = fallbackModels.flatMap((name) => available.find((model) => nameOf(model) === name) ?? []);
+  return listed.map((model) => `Fallback: ${describeOffer(model)}`);
+}
+
 async function turnOn(paths: Paths, options: Options): Promise<void> {
   const pi = options.insidePi ? undefined : findPi(options.pi);
   const models = pi && (await askPiForModels(pi));
@@ -94,10 +111,7 @@ async function turnOn(paths: Paths, options: Options): Promise<void> {
   if (mayAsk) fallbackModels ??= await askForFallbacks(offers, models?.available ?? []);
 
   const saved = await save(paths, (before) =>
-    Object.entries({ ...RECOMMENDED, ...(fallbackModels && { fallbackModels }) }).filter(
-      // A budget that the user has chosen is not ours to raise.
-      ([name]) => name !== "recoveryBudgetUsd" || !(name in before),
-    ),
+    Object.entries({ ...recommendedOver(before), ...(fallbackModels && { fallbackModels }) }),
   );
   const idle = await idleTimeoutProposal(paths, options).catch((error) => {
     notice(`No idle timeout is proposed, as the store could not be read: ${messageOf(error)}`);
@@ -109,6 +123,7 @@ async function turnOn(paths: Paths, options: Options): Promise<void> {
       const value = name === "fallbackModels" ? "" : settingText(name, saved[name]);
       return `  ${name.padEnd(19)}${value.padEnd(7)}${meaning}`;
     }),
+    ...priceLines(saved, models?.available ?? []),
   ];
   if (saved.fallbackModels.length === 0 && offers.length > 0 && !mayAsk) {
     lines.push("A fallback sends your code to another model, so none is chosen for you. You have credentials for:");

@@ -1,17 +1,23 @@
 import { randomUUID } from "node:crypto";
 import {
   appendFileSync,
+  chmodSync,
+  chownSync,
   closeSync,
+  lstatSync,
   mkdirSync,
   openSync,
+  readlinkSync,
   readSync,
   realpathSync,
   renameSync,
   rmSync,
+  type Stats,
+  statSync,
   writeFileSync,
 } from "node:fs";
-import { dirname } from "node:path";
-import { unlessMissing } from "./errors.ts";
+import { dirname, resolve } from "node:path";
+import { codeOf, unlessMissing } from "./errors.ts";
 
 export const OWNER_ONLY = 0o600;
 export const MAX_LINE_BYTES = 64 * 1024 * 1024;
@@ -27,13 +33,47 @@ export function appendPrivately(path: string, text: string): void {
   appendFileSync(path, text, { mode: OWNER_ONLY });
 }
 
-/** Readers see the old content or the new, never a part. A symbolic link stays one. */
+/** The file that a path leads to through symbolic links, even if that file does not exist yet. */
+function linkTarget(path: string): string {
+  const real = unlessMissing(() => realpathSync(path));
+  if (real) return real;
+  const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
+  return isLink ? linkTarget(resolve(realpathSync(dirname(path)), readlinkSync(path))) : path;
+}
+
+/** Root may write into a user's folder, as under sudo. What it leaves there must still be that user's. */
+function giveTo(path: string, { uid, gid }: Stats): void {
+  try {
+    chownSync(path, uid, gid);
+  } catch (error) {
+    // Only root may give a file away, and some file systems have no owners.
+    if (!["EPERM", "EINVAL", "ENOTSUP", "ENOSYS"].includes(String(codeOf(error)))) throw error;
+  }
+}
+
+/** Makes a missing folder for the owner of the nearest one above it, and says who owns it. */
+export function folderForItsOwner(path: string): Stats {
+  const found = statSync(path, { throwIfNoEntry: false });
+  if (found) return found;
+  const above = folderForItsOwner(dirname(path));
+  makePrivateFolder(path);
+  giveTo(path, above);
+  return above;
+}
+
+/**
+ * Readers see the old content or the new, never a part. A symbolic link stays one, and the file keeps its owner and
+ * its mode. A new file is private, and belongs to the owner of its folder.
+ */
 export function replaceFile(path: string, text: string): void {
-  const target = unlessMissing(() => realpathSync(path)) ?? path;
+  const target = linkTarget(path);
   const draft = `${target}.${randomUUID()}.tmp`;
-  makePrivateFolder(dirname(target));
+  const before = statSync(target, { throwIfNoEntry: false });
+  const owner = before ?? folderForItsOwner(dirname(target));
   try {
     writeFileSync(draft, text, { mode: OWNER_ONLY });
+    giveTo(draft, owner);
+    if (before) chmodSync(draft, before.mode);
     renameSync(draft, target);
   } finally {
     rmSync(draft, { force: true });

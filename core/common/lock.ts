@@ -4,7 +4,7 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { LockOptions } from "proper-lockfile";
 import { codeOf, unlessMissing } from "./errors.ts";
-import { makePrivateFolder, OWNER_ONLY } from "./files.ts";
+import { folderForItsOwner, OWNER_ONLY } from "./files.ts";
 import { hasEnded, thisHost } from "./processes.ts";
 
 const EXPIRES_AFTER_MS = 10_000;
@@ -13,7 +13,7 @@ const POLL_MS = 50;
 async function acquire(path: string, retries: LockOptions["retries"]): Promise<() => Promise<void>> {
   // Loading the library installs signal handlers, which a process that takes no lock should not get.
   const { default: lockfile } = await import("proper-lockfile");
-  makePrivateFolder(dirname(path));
+  folderForItsOwner(dirname(path));
   // After a sleep of the machine the lock may have expired. The work is still better finished than abandoned.
   const release = await lockfile.lock(path, { retries, stale: EXPIRES_AFTER_MS, realpath: false, onCompromised() {} });
   return () => release().catch(() => {});

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { applyEdits, findNodeAtLocation, modify, type Node, parseTree } from "jsonc-parser";
+import { applyEdits, createScanner, findNodeAtLocation, modify, type Node, parseTree } from "jsonc-parser";
 import { unlessMissing } from "../common/errors.ts";
 import type { JsonPath } from "../common/faults.ts";
 import { replaceFile } from "../common/files.ts";
@@ -7,18 +7,35 @@ import { type Format, parseConfig } from "./json-file.ts";
 
 const endOf = ({ offset, length }: Node): number => offset + length;
 
-/** jsonc-parser's own removal of a last item leaves a stray brace unless white space follows it. */
+/** The offset of the first comma in a stretch that holds only white space and comments besides. */
+function commaIn(text: string, from: number, to: number): number | undefined {
+  const scanner = createScanner(text.slice(from, to), true);
+  scanner.scan();
+  const offset = from + scanner.getTokenOffset();
+  return offset < to && text[offset] === "," ? offset : undefined;
+}
+
+/** Cuts a stretch out, and with it the line if nothing else is on it. */
+function cut(text: string, from: number, to: number): string {
+  const [before, after] = [text.slice(0, from), text.slice(to)];
+  const [lineSoFar, restOfLine] = [before.slice(before.lastIndexOf("\n") + 1), /^[ \t]*\r?\n/.exec(after)?.[0]];
+  if (restOfLine === undefined) return before + after.replace(/^[ \t]+/, "");
+  return lineSoFar.trim() ? before + after : before.slice(0, from - lineSoFar.length) + after.slice(restOfLine.length);
+}
+
+/** Takes out an item and one comma. jsonc-parser's own removal also takes the neighbours' comments. */
 function without(text: string, path: JsonPath): string {
   const tree = parseTree(text, [], { allowTrailingComma: true });
   const value = tree && findNodeAtLocation(tree, path);
   const item = value?.parent?.type === "property" ? value.parent : value;
   if (!item?.parent?.children) return text;
-  const { parent } = item;
   const index = item.parent.children.indexOf(item);
-  const [previous, next] = [parent.children?.[index - 1], parent.children?.[index + 1]];
-  const cut = (from: number, to: number): string => text.slice(0, from) + text.slice(to);
-  if (next) return cut(item.offset, next.offset);
-  return previous ? cut(endOf(previous), endOf(item)) : cut(parent.offset + 1, endOf(parent) - 1);
+  const [previous, next] = [item.parent.children[index - 1], item.parent.children[index + 1]];
+  const withoutComma = (from: string, offset: number | undefined): string =>
+    offset === undefined ? from : from.slice(0, offset) + from.slice(offset + 1);
+  const ownComma = commaIn(text, endOf(item), next?.offset ?? endOf(item.parent));
+  const rest = cut(withoutComma(text, ownComma), item.offset, endOf(item));
+  return ownComma === undefined && previous ? withoutComma(rest, commaIn(text, endOf(previous), item.offset)) : rest;
 }
 
 /** One config file, edited as text so that its comments, layout and unknown keys stay. It is never left invalid. */

@@ -89,3 +89,12 @@ test("doctor names a fallback that pi lacks, and another extension that falls ba
   expect(stdout).not.toContain(`The fallback ${FALLBACK}`);
   expect(stdout).toMatch(/plan-b\.js seems to retry.*on top of recovery's/);
 });
+
+test("auto keeps a longer wait and the user's own budget, and shows a fallback's price", async () => {
+  const m = await piMachine();
+  write(m.paths.settings, { waitForResetMs: "7d", recoverForMs: "1m", recoveryBudgetUsd: 2 });
+  expect((await m.cli(["auto", "--fallback", FALLBACK])).stdout).toMatch(
+    /waitForResetMs +7d .*spends at most \$2\.00.*direct\/coder-fast \(200k context, \$3 in, \$15 out/s,
+  );
+  expect(saved(m)).toMatchObject({ waitForResetMs: "7d", recoverForMs: 3_600_000, recoveryBudgetUsd: 2 });
+});

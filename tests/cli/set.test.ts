@@ -1,5 +1,5 @@
-import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { chmodSync, chownSync, existsSync, lstatSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { machine } from "../support/machine.ts";
 import { write } from "../support/process.ts";
@@ -50,4 +50,38 @@ test("it says when a variable or the project's file takes precedence", async () 
   write(join(m.folder, ".pi", "settings.json"), { retry: { maxRetries: 1 } });
   expect((await m.cli(["set", "mode", "enforce"])).stderr).toContain("variable in this shell also sets mode");
   expect((await m.cli(["set", "retry.maxRetries", "6"])).stderr).toContain(".pi/settings.json also sets");
+});
+
+test("times are typed and printed as durations, a limit can be lifted, and a command is a list", async () => {
+  const m = machine();
+  expect((await m.cli(["set", "recoverForMs", "45m"])).stdout).toContain("Set recoverForMs to 45m");
+  await m.cli(["set", "recoveryBudgetUsd", "none"]);
+  await m.cli(["set", "notifyCommand", '["notify-send", "a, b"]']);
+  await m.cli(["set", "httpIdleTimeoutMs", "90s"]);
+  expect([m.paths.settings, m.paths.piSettings].map((path) => JSON.parse(readFileSync(path, "utf8")))).toEqual([
+    { recoverForMs: 2_700_000, recoveryBudgetUsd: "none", notifyCommand: ["notify-send", "a, b"] },
+    { httpIdleTimeoutMs: 90_000 },
+  ]);
+});
+
+test("a link to a file that is not there yet stays a link", async () => {
+  const m = machine();
+  symlinkSync("dotfiles/pi.json", m.paths.piSettings);
+  await m.cli(["set", "retry.maxRetries", "6"]);
+  expect(lstatSync(m.paths.piSettings).isSymbolicLink()).toBe(true);
+  expect(JSON.parse(readFileSync(join(m.folder, "dotfiles/pi.json"), "utf8"))).toEqual({ retry: { maxRetries: 6 } });
+});
+
+test.runIf(process.getuid?.() === 0)("root leaves the files to their user, with the mode that they had", async () => {
+  const m = machine();
+  chmodSync(write(m.paths.piSettings, {}), 0o644);
+  for (const path of [m.folder, m.paths.piSettings]) chownSync(path, 1234, 5678);
+  await m.cli(["set", "retry.maxRetries", "6"]);
+  await m.cli(["set", "team", "a"]);
+  const stats = [m.paths.piSettings, dirname(m.paths.settings), m.paths.settings].map((path) => statSync(path));
+  expect(stats.map(({ uid, gid, mode }) => [uid, gid, mode & 0o777])).toEqual([
+    [1234, 5678, 0o644],
+    [1234, 5678, 0o700],
+    [1234, 5678, 0o600],
+  ]);
 });
