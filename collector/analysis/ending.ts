@@ -65,7 +65,7 @@ const RESCUERS: Record<string, string> = {
   extension: "another extension",
 };
 
-export const endedWell = ({ outcome, no_answer }: Task): boolean =>
+const endedWell = ({ outcome, no_answer }: Task): boolean =>
   (outcome === "ok" || outcome === "recovered") && no_answer === null;
 
 function described(errorClass: string | null, { http_status, reason }: Attempt | Failure): string {
@@ -156,9 +156,10 @@ function pastDeadline({ retry_at }: Task, waitedOn: Story | undefined): Story {
 function waitStory(records: TaskRecords): Story {
   const { task, attempts } = records;
   const last = attempts.at(-1);
-  if (last && isError(last) && (task.model ?? last.model) === last.model) return errorStory(last, records);
-  const reason = task.waiting_for ? ` (${task.waiting_for})` : "";
-  return { cause: `${modelOf(task)} has asked for a pause${reason}, in another pi or in a summary's request.` };
+  const isShared = task.wait_reason === "shared";
+  if (!isShared && last && isError(last) && last.decision !== "compact") return errorStory(last, records);
+  const whose = isShared ? "another pi's request" : "the request for a summary";
+  return { cause: `${modelOf(task)} failed ${whose}${task.waiting_for ? ` (${task.waiting_for})` : ""}.` };
 }
 
 /** The wait was the only thing in the task's way, so running it again after that may well succeed. */
@@ -248,12 +249,20 @@ function storyOf(records: TaskRecords, relatives: Relatives, nowMs: number): Sto
 function sequelOf({ parent, later = [] }: Relatives): Partial<Ending> {
   const resumed = later.find(endedWell);
   if (resumed) {
-    const advice = `The session has since gone on to a good end, in task ${resumed.task_id}.`;
+    const advice = wasFinishedLater({ later })
+      ? `Nothing. It was resumed, and finished as task ${resumed.task_id}.`
+      : `The session has since gone on to a good end, in task ${resumed.task_id}. Check that this task's work is done.`;
     return { advice, resumed_by: resumed.task_id, resume_command: null, resume_note: null };
   }
   return parent && endedWell(parent)
     ? { advice: `It did not fail its parent, task ${parent.task_id}. Check whether that needed this child's work.` }
     : {};
+}
+
+/** Whether resuming has finished this very task. Any other prompt may have asked for something else. */
+export function wasFinishedLater({ later = [] }: Relatives): boolean {
+  const next = later.find((task) => !task.resumed || endedWell(task));
+  return Boolean(next?.resumed);
 }
 
 export function endingOf(records: TaskRecords, nowMs: number, relatives: Relatives = {}): Ending {

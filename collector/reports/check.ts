@@ -1,7 +1,7 @@
 import { isoTime, startOf } from "../../core/common/time.ts";
 import type { CiRun } from "../../core/config/ci.ts";
 import type { Task } from "../../core/recording/records.ts";
-import { endingOf } from "../analysis/ending.ts";
+import { endingOf, wasFinishedLater } from "../analysis/ending.ts";
 import { type Thresholds, type Totals, type Verdict, verdictOn } from "../analysis/verdict.ts";
 import { conditionSql, type Filters, filterSql } from "../store/filters.ts";
 import type { Queryable } from "../store/store.ts";
@@ -19,6 +19,8 @@ export interface Check extends Verdict {
   /** How the tasks were chosen. */
   scope: "filters" | "ci_run" | "last_task";
   filters: Filters;
+  /** How many tasks went wrong, and pass because `/retries resume` finished them. */
+  finished_by_resuming: number;
 }
 
 type Scope = Pick<Check, "scope" | "filters">;
@@ -66,12 +68,14 @@ export async function check(
     relativesOf(store, read),
   ]);
   const nowMs = Date.now();
-  const problems = records
+  const open = records.filter(({ task }) => !wasFinishedLater(relatives(task)));
+  const problems = open
     .map((ofTask) => {
       const { task_id, parent_task_id } = ofTask.task;
       return { task_id, ...endingOf(ofTask, nowMs, relatives(ofTask.task)), parent_task_id };
     })
     // A child that ended with its cancelled parent.
     .filter(({ state }) => state !== "cancelled");
-  return { scope, filters, ...verdictOn(totals as Totals, problems, read.length === tasks.length, thresholds, nowMs) };
+  const verdict = verdictOn(totals as Totals, problems, read.length === tasks.length, thresholds, nowMs);
+  return { scope, filters, ...verdict, finished_by_resuming: records.length - open.length };
 }

@@ -22,9 +22,9 @@ export async function waitingTasks(
   const relatives = await relativesOf(store, lastSeen);
   const waiting = lastSeen.filter((task) => livenessAmong(task, relatives(task), nowMs) === "waiting");
   const rows = waiting.slice(0, limit).map((task) => {
-    const { task_id, project, host, provider, model, waiting_until, parent_task_id } = task;
+    const { task_id, project, host, provider, model, waiting_until, wait_reason, parent_task_id } = task;
     const reason = task.waiting_for ?? task.last_reason;
-    return { task_id, project, host, provider, model, waiting_until, reason, parent_task_id };
+    return { task_id, project, host, provider, model, waiting_until, reason, wait_reason, parent_task_id };
   });
   return { total: waiting.length, rows };
 }

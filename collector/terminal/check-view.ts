@@ -72,6 +72,9 @@ function outlineOf(check: Check, textsWithheld: boolean): Outline {
     lines: [
       countsLine(check),
       ...check.thresholds_passed.map(({ text }) => text),
+      ...(check.finished_by_resuming > 0
+        ? [`Resuming has since finished ${plural(check.finished_by_resuming, "task")}.`]
+        : []),
       ...cutOffLines(check.totals),
       ...(textsWithheld ? ["The provider's own words are left out, since exportErrorText is off."] : []),
       ...(more > 0 ? [`Left out below: ${plural(more, "more cause")}, which --json lists.`] : []),

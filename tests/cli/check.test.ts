@@ -116,6 +116,15 @@ test("a signal during one of our waits gives 75, and the time at which the wait 
   expect(JSON.parse((await check(["--json"])).stdout)).toMatchObject({ exit_code: 75, retry_at, retry_in_s: 0 });
 });
 
+test("a failed task passes once resuming has finished it, and not because another prompt went well", async () => {
+  const [failed, resumed] = [{ session_id: "s" }, { session_id: "s", columns: { resumed: 1 } }];
+  const checks = [
+    await checker([OUTAGE, failed], [OUTAGE, resumed], [[], resumed]),
+    await checker([OUTAGE, failed], [[], failed]),
+  ];
+  expect((await Promise.all(checks.map((check) => check(ALL)))).map(({ code }) => code)).toEqual([0, 75]);
+});
+
 const PARENT = "1".padStart(24, "0");
 const CHILD = { parent_task_id: PARENT, root_task_id: PARENT };
 

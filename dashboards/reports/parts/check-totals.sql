@@ -10,7 +10,7 @@ SELECT
   1.0 * count(*) FILTER (WHERE outcome = 'failed')
     / nullif(count(*) FILTER (WHERE outcome IN ('ok', 'recovered', 'failed')), 0) AS task_failure_rate,
   coalesce(sum(lost_ms), 0) AS lost_ms,
-  (SELECT coalesce(sum(blocked_ms), 0) FROM episode_shares WHERE TRUE /*{filters}*/) AS blocked_ms,
+  (SELECT coalesce(sum(blocked_ms), 0) FROM episode_facts/*{facts}*/) AS blocked_ms,
   sum(retry_cost_usd) AS retry_cost_usd,
   sum(recovery_cost_usd) AS recovery_cost_usd,
   coalesce(sum(cut_off_calls), 0) AS cut_off_calls,

@@ -110,9 +110,9 @@ test.each([
 });
 
 test("a task can wait with no attempt of its own", () => {
-  expect(endingWith([], { ...WAITING, waiting_for: "rate-limit" })).toMatchObject({
+  expect(endingWith([], { ...WAITING, waiting_for: "rate-limit", wait_reason: "shared" })).toMatchObject({
     state: "waiting",
-    cause: expect.stringMatching(/rate-limit.*another pi/),
+    cause: expect.stringMatching(/another pi.*rate-limit/),
   });
 });
 
@@ -139,7 +139,7 @@ test.each([
 
 test("a failed task whose session went on to a good end is not to be run again", () => {
   expect(endingWith([DOWN, DOWN, DOWN, DOWN], {}, { later: [GOOD_TASK] })).toMatchObject({
-    advice: "The session has since gone on to a good end, in task good.",
+    advice: expect.stringMatching(/^The session has since gone on to a good end, in task good/),
     resumed_by: "good",
     resume_command: null,
   });
