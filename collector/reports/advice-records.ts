@@ -50,7 +50,8 @@ async function episodesOf(store: Queryable, tasks: TaskRow[]): Promise<EpisodeRo
   const ofSessions = await inBatches([...bySession.values()], (batch) =>
     select<EpisodeRow>(
       store,
-      () => `SELECT task_id, session_id, started_at, blocked_ms AS duration_ms, manual_resumes FROM episodes
+      () => `SELECT task_id, session_id, started_at, blocked_ms + overlap_ms AS duration_ms, manual_resumes
+        FROM episodes
         WHERE ${inSessionsOf(store, batch.flat())}
           AND (tasks > 1 OR coalesce(ended_by, 'open') IN ('user', 'model_switch', 'abandoned', 'open'))`,
     ),

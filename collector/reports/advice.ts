@@ -72,7 +72,7 @@ async function findings(store: Queryable, { filters = {}, overlap }: Query, most
     .concat(idleTimeoutRow(latest, idleTimeoutMs) ?? []);
   if (rows.some(savesTasks)) return { rows, complete };
 
-  const remedy = bestRemedy((await runQuery(store, "endings", { filters, overlap })).rows, tasks.length);
+  const remedy = bestRemedy((await runQuery(store, "endings", { filters, overlap })).rows);
   const lead = withoutChange(cases) + (complete ? "" : ` That is of ${ofLost}.`);
   return { rows, complete, remedy: remedy && { ...remedy, text: `${lead} ${remedy.text}` } };
 }

@@ -2,9 +2,9 @@ import { copyFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { beforeEach, expect, test, vi } from "vitest";
-import { packagePath } from "../../collector/package.ts";
 import { runReport } from "../../collector/reports/catalog.ts";
 import { pathsIn } from "../../core/config/paths.ts";
+import { FIRST_RELEASE } from "../released/releases.ts";
 import { pluck, scratchFolder } from "../support/machine.ts";
 import { write } from "../support/process.ts";
 import { openSqlite, sqliteWith } from "../support/sqlite.ts";
@@ -189,7 +189,7 @@ test("an error that an older pi did not retry is no evidence that today's retrie
 
 test("what the release stored is replayed under the retry budget that it had, live or imported", async () => {
   const path = join(scratchFolder(), "retrace.db");
-  copyFileSync(packagePath("tests/released/fixtures/retrace.db"), path);
+  copyFileSync(FIRST_RELEASE.file("retrace.db"), path);
   const { rows } = await runReport(await openSqlite(path), "advice", {});
   const recovery = rows.find(({ setting }) => setting === "recoverForMs");
   expect(recovery.tasks_saved + recovery.tasks_possibly_saved).toBe(2);
@@ -337,7 +337,7 @@ test("a failed task whose errors lie past the range's end is not called no failu
   const history = stories();
   history.task(NOON, [{ ...GOOD, duration_ms: HOUR }, BAD_KEY], { calls: 2 });
   const { advice } = await reportOn(history, "summary", { filters: { until: new Date(NOON + MINUTE).toISOString() } });
-  expect(advice.text).toContain("1 task failed on errors that lie outside this range");
+  expect(advice.text).toContain("1 call ended on a refused credential");
 });
 
 test("that there is nothing to change is said of the range alone", async () => {

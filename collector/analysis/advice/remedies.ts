@@ -27,7 +27,8 @@ const REMEDIES: { id: string; bearsOn(ending: Row): boolean; advise(calls: strin
   {
     id: "signal",
     bearsOn: ({ stage }) => stage === "signal",
-    advise: (_calls, tasks) => `A signal, such as a job's timeout, ended ${tasks}. Allow the job more time.`,
+    advise: (_calls, tasks) =>
+      `A signal ended ${tasks}. If that was a timeout, raise it, or set deadlineMs so that pi stops in time.`,
   },
   {
     id: "quota",
@@ -74,13 +75,9 @@ const REMEDIES: { id: string; bearsOn(ending: Row): boolean; advise(calls: strin
 ];
 
 /** The remedy that bears on the most failed calls, from the rows of endings.sql. Undefined if nothing failed. */
-export function bestRemedy(endings: Row[], failedTasks: number): Remedy | undefined {
-  // A task counts where it started and an error where it was met, so a range can hold the one without the other.
-  if (endings.length === 0 && failedTasks > 0) {
-    const text = `${plural(failedTasks, "task")} failed on errors that lie outside this range; "pi-retrace report tasks" lists them.`;
-    return { id: "read-errors", calls: failedTasks, text };
-  }
-  const counted = failedTasks > 0 ? endings : endings.filter(({ stage }) => stage === "signal");
+export function bestRemedy(endings: Row[]): Remedy | undefined {
+  // A signal with a reason is a closed terminal, Ctrl+C or a parent that stopped its child. None of those needs advice.
+  const counted = endings.filter(({ stage, reason }) => stage !== "signal" || reason === null);
   const byRemedy = Map.groupBy(counted, (ending) => REMEDIES.find((remedy) => remedy.bearsOn(ending)));
   return REMEDIES.map((remedy) => ({ remedy, calls: sum(byRemedy.get(remedy) ?? [], (row) => Number(row.calls)) }))
     .filter(({ calls }) => calls > 0)
