@@ -1,9 +1,11 @@
-import { copyFileSync, readFileSync, statSync, truncateSync } from "node:fs";
-import { join } from "node:path";
+import { copyFileSync, readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import Database from "better-sqlite3";
 import { afterAll, expect, test } from "vitest";
+import { PAGE_BYTES } from "../../collector/store/sqlite/damage.ts";
 import { repair } from "../../collector/store/sqlite/repair.ts";
 import { SqliteStore } from "../../collector/store/sqlite/sqlite-store.ts";
+import { RELEASES } from "../released/releases.ts";
 import { leavesOf, zeroBlock } from "../support/damage.ts";
 import { history } from "../support/history.ts";
 import { scratchFolder } from "../support/machine.ts";
@@ -85,6 +87,26 @@ test("wherever the damage is, using the store either works or names the file and
     outcomes.add(await use(path).catch(({ message }) => (message.endsWith(`repair --db ${path}`) ? "named" : message)));
   }
   expect(outcomes).toEqual(new Set(["works", "named"]));
+});
+
+test.each([
+  ["its first 16 bytes", 16, ""],
+  ["its first page", PAGE_BYTES, ""],
+  ["its first page, after VACUUM", PAGE_BYTES, "VACUUM"],
+])("a store that has lost %s loses no row", async (_what, bytes, sql) => {
+  const path = damagedAt();
+  new Database(path).exec(sql).close();
+  writeFileSync(path, Buffer.alloc(bytes), { flag: "r+" });
+  expect(await repair(path)).toMatchObject({ lost: { tasks: 0, attempts: 0, failures: 0 } });
+  expect(await contents(await openSqlite(path))).toEqual(WHOLE);
+  expect(readdirSync(dirname(path)).filter((name) => /salvaging|rebuilding/.test(name))).toEqual([]);
+});
+
+test.each(RELEASES)("a store of $commit that has lost its header loses no row", async (release) => {
+  const path = releasedStore(release);
+  zeroBlock(path, 1);
+  const { tasks, attempts } = release.read("answers/views.json");
+  expect(await repair(path)).toMatchObject({ read: { tasks: tasks.length, attempts: attempts.length } });
 });
 
 test("a store that was cut short keeps the rows before the cut", async () => {

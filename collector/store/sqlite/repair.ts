@@ -1,17 +1,19 @@
-import { existsSync, renameSync, rmSync } from "node:fs";
+import { existsSync, renameSync, rmSync, statSync } from "node:fs";
 import Database from "better-sqlite3";
-import { codeOf } from "../../../core/common/errors.ts";
+import { codeOf, messageOf } from "../../../core/common/errors.ts";
 import { addEntry, countRecords, type Entry, KINDS, type Kind, noRecords } from "../../../core/recording/records.ts";
 import { RECORDS } from "../store.ts";
 import { isSound, mayBeStore } from "./damage.ts";
 import { Deriver } from "./deriver.ts";
-import { copyStore, isReadOnly, openWriter, readOnlyError } from "./files.ts";
+import { BUSY_TIMEOUT_MS, copyStore, isReadOnly, openWriter, readOnlyError } from "./files.ts";
 import { isCurrent } from "./migrations.ts";
-import { salvage, unlessDamaged } from "./salvage.ts";
+import { rewriteFirstPage } from "./repair/first-page.ts";
+import { openForSoleUse } from "./repair/locks.ts";
+import { salvage, unlessDamaged } from "./repair/salvage.ts";
 import { Writer } from "./writer.ts";
 
 const BATCH_RECORDS = 4096;
-const IN_USE_TIMEOUT_MS = 2000;
+const NO_ROOM = ["SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE", "ENOSPC", "EDQUOT", "EFBIG"];
 
 export interface Repair {
   /** Where the damaged file is kept. */
@@ -21,9 +23,12 @@ export interface Repair {
   lost: Record<Kind, number | null>;
 }
 
-/** SQLite counts a table's rows in its smallest index, which the damage may have spared. */
-const countRows = (db: Database.Database, kind: Kind): number | undefined =>
-  unlessDamaged(() => db.prepare<[], number>(`SELECT count(*) FROM ${RECORDS[kind].relation}`).pluck().get());
+/** SQLite answers `count(*)` from a table's smallest index, and the other from the table. The damage may spare either. */
+function countRows(db: Database.Database, kind: Kind): number | undefined {
+  const count = (what: string): number | undefined =>
+    unlessDamaged(() => db.prepare<[], number>(`SELECT count(${what}) FROM ${RECORDS[kind].relation}`).pluck().get());
+  return count("*") ?? count("parent_span_id ISNULL");
+}
 
 /** Bookmarks and hidden tasks are left behind, so that the journal and the sessions are read again and fill the holes. */
 function copyReadable(from: Database.Database, to: Database.Database): Omit<Repair, "keptAs"> {
@@ -50,44 +55,57 @@ function copyReadable(from: Database.Database, to: Database.Database): Omit<Repa
   return { read, lost };
 }
 
-/** A program that kept the old store open would go on writing rows that the repair never sees. */
-function takeSoleUse(db: Database.Database): void {
-  try {
-    unlessDamaged(() => db.exec("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT"));
-  } catch (error) {
-    if (codeOf(error) !== "SQLITE_BUSY") throw error;
-    throw new Error(`${db.name} is open in another program, such as "pi-retrace serve". Stop it, and run this again.`);
-  }
-}
-
 function removeWithLog(path: string): void {
   for (const suffix of ["-wal", "-shm", ""]) rmSync(path + suffix, { force: true });
 }
 
-/** Returns nothing if the store is sound. Otherwise it writes the new store to `draft`. */
-async function rebuild(
-  path: string,
-  draft: string,
-): Promise<(Omit<Repair, "keptAs"> & { opens: boolean }) | undefined> {
-  const damaged = new Database(path, { timeout: IN_USE_TIMEOUT_MS });
+/** Throws for the file of another program, or of a later release. */
+function examine(path: string): { sound: boolean; opens: boolean } {
+  const db = new Database(path, { timeout: BUSY_TIMEOUT_MS });
   try {
-    // `isCurrent` refuses the file of another program, or of a later release.
-    const opens = unlessDamaged(() => isCurrent(damaged)) !== undefined;
-    if (isSound(damaged, true)) return undefined;
-    // With this, SQLite reads on in a file that was cut short, or whose list of tables is damaged.
-    damaged.unsafeMode().pragma("writable_schema = ON");
-    const isOurs = unlessDamaged(() => isCurrent(damaged)) !== undefined;
+    const opens = unlessDamaged(() => db.prepare("SELECT count(*) FROM sqlite_schema").get()) !== undefined;
+    unlessDamaged(() => isCurrent(db));
+    const sound = isSound(db, true);
+    db.unsafeMode().pragma("writable_schema = ON");
+    const isOurs = sound || opens || unlessDamaged(() => isCurrent(db)) !== undefined;
     if (!isOurs && !mayBeStore(path)) throw new Error(`${path} is not a store of pi-retrace, and was left as it is.`);
-    takeSoleUse(damaged);
+    return { sound, opens };
+  } finally {
+    db.close();
+  }
+}
+
+/** The damaged store itself or, if its tables cannot be found, a copy at `scratch` in which they can. */
+function openToSalvage(path: string, scratch: string): Database.Database {
+  const damaged = openForSoleUse(path);
+  if (KINDS.every((kind) => unlessDamaged(() => damaged.prepare(`SELECT * FROM ${RECORDS[kind].relation}`))))
+    return damaged;
+  damaged.close();
+  copyStore(path, scratch);
+  rewriteFirstPage(scratch);
+  return openForSoleUse(scratch);
+}
+
+/** Writes the new store to `draft`. */
+async function rebuild(path: string, draft: string): Promise<Omit<Repair, "keptAs">> {
+  const scratch = `${path}.salvaging`;
+  let damaged: Database.Database | undefined;
+  try {
+    const from = openToSalvage(path, scratch);
+    damaged = from;
     removeWithLog(draft);
     const rebuilt = await openWriter(draft);
     try {
-      return { opens, ...rebuilt.transaction(() => copyReadable(damaged, rebuilt))() };
+      const counts = rebuilt.transaction(() => copyReadable(from, rebuilt))();
+      // Closing would do this too, but keeps quiet if the disk is full.
+      rebuilt.pragma("wal_checkpoint(TRUNCATE)");
+      return counts;
     } finally {
       rebuilt.close();
     }
   } finally {
-    damaged.close();
+    damaged?.close();
+    removeWithLog(scratch);
   }
 }
 
@@ -95,24 +113,40 @@ async function rebuild(
 async function overwrite(path: string, draft: string): Promise<void> {
   const rebuilt = new Database(draft);
   await rebuilt.backup(path).finally(() => rebuilt.close());
-  removeWithLog(draft);
+}
+
+export function checkRepairable(path: string): void {
+  if (!existsSync(path)) throw new Error(`There is no store at ${path}.`);
+  if (isReadOnly(path)) throw readOnlyError(path);
 }
 
 /** Rebuilds a damaged store from what can be read, and keeps the damaged file. A sound store is left as it is. */
 export async function repair(path: string): Promise<Repair | undefined> {
-  if (!existsSync(path)) throw new Error(`There is no store at ${path}.`);
-  if (isReadOnly(path)) throw readOnlyError(path);
+  const { sound, opens } = examine(path);
+  if (sound) return undefined;
   const draft = `${path}.rebuilding`;
-  const rebuilt = await rebuild(path, draft);
-  if (!rebuilt) return undefined;
   const keptAs = `${path}.damaged-${new Date().toISOString().replace(/[-:]|\.\d+/g, "")}`;
-  copyStore(path, keptAs);
-  if (rebuilt.opens) await overwrite(path, draft);
-  else {
-    removeWithLog(path);
-    renameSync(draft, path);
+  let isKept = false;
+  try {
+    const counts = await rebuild(path, draft);
+    copyStore(path, keptAs);
+    isKept = true;
+    if (opens) await overwrite(path, draft);
+    else {
+      removeWithLog(path);
+      renameSync(draft, path);
+    }
+    return { keptAs, ...counts };
+  } catch (error) {
+    if (!isKept) removeWithLog(keptAs);
+    if (!NO_ROOM.includes(String(codeOf(error)))) throw error;
+    const megabytes = Math.ceil((3 * statSync(path).size) / 1e6);
+    throw new Error(
+      `The disk is full, or cannot be written (${messageOf(error)}). A repair needs up to ${megabytes} MB beside ${path}, which is as it was. Make room, and run this again.`,
+    );
+  } finally {
+    removeWithLog(draft);
   }
-  return { keptAs, read: rebuilt.read, lost: rebuilt.lost };
 }
 
 /** How far apart the live and the imported start of one task can be. */

@@ -51,7 +51,12 @@ test("of two failed calls, the one that needs a person is told", () => {
 
 test("a compaction that failed is named, and not the overflow before it", () => {
   const finish = (recorder, atMs) => {
-    recorder.addCompactionFailure(atMs, 0, { error_class: "transient", http_status: 503, failure_kind: "unknown" });
+    recorder.addDelay({
+      kind: "summary failure",
+      startedAtMs: atMs,
+      durationMs: 0,
+      cause: { error_class: "transient", http_status: 503 },
+    });
     recorder.finish(atMs);
   };
   expect(ending([{ ...BAD_KEY, error_class: "overflow", decision: "compact" }], { finish })).toMatchObject({

@@ -2,12 +2,12 @@
 // down the tree by another way, and can scan on from there in both directions.
 
 import type { Database } from "better-sqlite3";
-import { messageOf } from "../../../core/common/errors.ts";
-import { isoTime } from "../../../core/common/time.ts";
-import { FIELD_TYPES, LAST_TIME_MS } from "../../../core/recording/field-types.ts";
-import { type Entry, FIELDS, type Kind, makeRecord } from "../../../core/recording/records.ts";
-import { RECORDS } from "../store.ts";
-import { isDamage } from "./damage.ts";
+import { messageOf } from "../../../../core/common/errors.ts";
+import { isoTime } from "../../../../core/common/time.ts";
+import { FIELD_TYPES, LAST_TIME_MS } from "../../../../core/recording/field-types.ts";
+import { type Entry, FIELDS, type Kind, makeRecord } from "../../../../core/recording/records.ts";
+import { RECORDS } from "../../store.ts";
+import { isDamage } from "../damage.ts";
 
 type AnyRecord = Entry["record"];
 
@@ -58,9 +58,14 @@ export function* salvage(db: Database, kind: Kind): Generator<AnyRecord> {
     const [readUpTo, from] = [isoTime(readUpToMs), isoTime(readUpToMs + stepMs)];
     const forward = scan(db, kind, "WHERE started_at >= ? ORDER BY started_at", from);
     let [next, lastMs] = [forward.next(), 0];
-    for (; !next.done; next = forward.next()) {
-      lastMs = Date.parse(next.value.started_at);
-      yield next.value;
+    try {
+      for (; !next.done; next = forward.next()) {
+        lastMs = Date.parse(next.value.started_at);
+        yield next.value;
+      }
+    } finally {
+      // If our caller fails, a query left open would keep the connection from closing, and hide the cause.
+      forward.return(false);
     }
     const isPastDamage = next.value || lastMs > readUpToMs + stepMs;
     if (isPastDamage && stepMs > 0)
