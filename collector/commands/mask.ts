@@ -7,6 +7,7 @@ import { savedSecrets } from "../../core/errors/masking/credentials.ts";
 import { redact } from "../../core/errors/redact.ts";
 import { setAsideFolder } from "../../core/export/backlog.ts";
 import { listSegments } from "../../core/journal/segments.ts";
+import { noteMasking } from "../store/sqlite/repair/masked-texts.ts";
 import { SqliteStore } from "../store/sqlite/sqlite-store.ts";
 import type { Store } from "../store/store.ts";
 import { asResult, notice, type OutputOptions, printAs } from "../terminal/output.ts";
@@ -29,6 +30,7 @@ async function run(options: StoreOptions & OutputOptions): Promise<void> {
     const isOwn = isOwnStore(store, options);
     if (isOwn) await emptyJournal(store, paths);
     const result = { masked: await store.maskErrors((text) => redact(text, secrets)) };
+    if (result.masked > 0 && store instanceof SqliteStore) noteMasking(store.name);
     const text = `Masked ${plural(result.masked, "stored error")} in ${store.name}. A secret that was stored should still be replaced.`;
     await printAs(options, { json: result, csv: asResult(["masked"], [result]), text: () => wrap(text) });
 
