@@ -64,10 +64,10 @@ function gapsBetween(ranges: Range[], [sinceMs, untilMs]: Range): Range[] {
   return Array.from({ length: ranges.length + 1 }, (_, index) => edges.slice(2 * index, 2 * index + 2) as Range);
 }
 
-/** CROSS makes SQLite look each range up, however many there are. */
+/** CROSS and the likelihood make SQLite look each range up, where it would index the whole table by some filter. */
 function within(ranges: Range[], table: string): string {
   const values = ranges.map((range) => `('${range.map(isoTime).join("', '")}')`);
-  return `(VALUES ${values}) CROSS JOIN ${table} ON started_at >= column1 AND started_at < column2`;
+  return `(VALUES ${values}) CROSS JOIN ${table} ON likelihood(started_at >= column1, 0.0001) AND likelihood(started_at < column2, 0.0001)`;
 }
 
 function smallestRollup(fact: Fact, columns: string[], { timeLength, zone }: Reading): Rollup | undefined {

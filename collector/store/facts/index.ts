@@ -101,12 +101,12 @@ function histograms(view: string, measures: Record<string, [value: string, condi
         ([measure, [value, condition]]) => `
     SELECT
       started_at, ${LABEL_FILTERS.join(", ")}, reason, failure_kind, http_status,
-      '${measure}' AS measure, floor(21 * ln(${value} + 1)) AS bucket, ${value} AS ms
+      '${measure}' AS measure, CAST(21 * ln(${value} + 1) AS BIGINT) AS bucket, ${value} AS ms
     FROM ${selected(view)} AS selected
     WHERE ${condition}`,
       )
       .join("\n    UNION ALL");
-  const rollups = labels.map((columns): Rollup => ["day", ["measure", "bucket", ...columns]]);
+  const rollups = labels.map((columns): Rollup => ["day", ["bucket", "measure", ...columns]]);
   return { rows, sums: { n: "1" }, least: { least: "ms" }, greatest: { most: "ms" }, rollups } satisfies Fact;
 }
 
