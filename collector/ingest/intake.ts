@@ -1,6 +1,7 @@
 import { addEntry, countRecords, type Entry, noRecords } from "../../core/recording/records.ts";
 import type { Bookmark, Bookmarks } from "../store/bookmarks.ts";
 import type { Store } from "../store/store.ts";
+import { READER_VERSION } from "./sessions/find-sessions.ts";
 import { keepHeapSmallOnceGrown } from "./small-heap.ts";
 
 /** Threads that share a SQLite file take turns at it, and do best with small batches. ClickHouse needs large ones. */
@@ -18,6 +19,7 @@ export interface Tally {
   skipped_lines: number;
   foreign_spans: number;
   rejected_spans: number;
+  skipped_files: number;
 }
 
 /** Batches what the readers find. A bookmark is saved only after the records before it, so a crash only re-reads. */
@@ -31,21 +33,23 @@ export class Intake {
     skipped_lines: 0,
     foreign_spans: 0,
     rejected_spans: 0,
+    skipped_files: 0,
   };
   readonly notice: (text: string) => void;
   /** The store's file, if helper threads may write to it too. */
   readonly sharedDatabase?: string;
-  readonly #store: Pick<Store, "write">;
+  readonly #store: Pick<Store, "write" | "retract">;
   readonly #bookmarks?: Bookmarks;
   readonly #noticesByFile = new Map<string, number>();
   #known?: Map<string, Bookmark>;
   #writing?: Promise<void>;
   #records = noRecords();
   #moved = new Map<string, Bookmark | undefined>();
+  #retracted = { inThisFile: [] as string[], due: [] as string[] };
 
   /** Without `bookmarks`, every file is read from its start. */
   constructor(
-    store: Pick<Store, "write">,
+    store: Pick<Store, "write" | "retract">,
     notice: (text: string) => void,
     bookmarks?: Bookmarks,
     sharedDatabase?: string,
@@ -78,6 +82,14 @@ export class Intake {
     if (entry.kind !== "tasks" || entry.record.outcome !== "unfinished") this.tally[entry.kind]++;
   }
 
+  /**
+   * An older reader took this for a task. It is removed once the file has been read, because a record that moves to
+   * another task must first find its stored copy, whose error may have been masked.
+   */
+  retract(taskId: string): void {
+    this.#retracted.inThisFile.push(taskId);
+  }
+
   bookmarkOf<T extends Bookmark>(file: string): T | undefined {
     this.#known ??= this.#bookmarks?.readBookmarks() ?? new Map();
     return this.#known.get(file) as T | undefined;
@@ -85,6 +97,12 @@ export class Intake {
 
   moveBookmark(file: string, bookmark: Bookmark | undefined): void {
     this.#moved.set(file, bookmark);
+    this.#retracted.due = this.#retracted.due.concat(this.#retracted.inThisFile.splice(0));
+  }
+
+  skipFile(file: string, problem: string): void {
+    this.tally.skipped_files++;
+    this.notice(`Skipped ${file}: ${problem}`);
   }
 
   skipLine(file: string, line: number, problem: string): void {
@@ -114,10 +132,11 @@ export class Intake {
   }
 
   async #write(): Promise<void> {
-    const [records, moved] = [this.#records, this.#moved];
+    const [records, moved, retracted] = [this.#records, this.#moved, this.#retracted.due.splice(0)];
     this.#records = noRecords();
     this.#moved = new Map();
     if (countRecords(records) > 0) this.tally.pruned += await this.#store.write(records);
+    if (retracted.length > 0) await this.#store.retract(retracted, READER_VERSION);
     keepHeapSmallOnceGrown();
     if (moved.size > 0) this.#bookmarks?.saveBookmarks(moved);
   }

@@ -66,7 +66,7 @@ export async function takePart(
     for (let file = next(); file; file = next()) {
       const problem = await readOne(file, kind, intake);
       if (problem) {
-        intake.notice(`Skipped ${file.path}: ${problem}`);
+        intake.skipFile(file.path, problem);
         unread.push(file.path);
       }
       progress?.(Math.min(Atomics.load(taken, 0), files.length), files.length);

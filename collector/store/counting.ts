@@ -27,13 +27,6 @@ export const firstIdAt = (time: string, laterByMs = 0): string =>
 /** How much later than a live task its imported twin may start. A session file can show one live task as several. */
 export const TWIN_SLACK_MS = 86_400_000;
 
-/** One attempt of each task whose end is not among these records. Such a task may need an `unfinished` row. */
-export function attemptsWithoutEnd({ tasks, attempts }: Records): Attempt[] {
-  const ended = new Set(tasks.map((task) => task.task_id));
-  const open = attempts.filter((attempt) => !ended.has(attempt.task_id));
-  return [...new Map(open.map((attempt) => [attempt.task_id, attempt])).values()];
-}
-
 /** The live end of a task outranks every other record of it. An imported task can still grow. */
 export function withFinalRevisions(records: Records): Records {
   const tasks = records.tasks.map((task) =>
@@ -48,9 +41,10 @@ export function withFinalRevisions(records: Records): Records {
 export const readerOf = (record: Entry["record"]): number => record.reader_version ?? 0;
 
 /** The row of a task whose end is not stored, from its attempts in order of time. */
-export function unfinishedRow(attempts: [Attempt, ...Attempt[]]): Task {
+export function unfinishedRow(attempts: [Attempt, ...Attempt[]], stored: Task | undefined): Task {
+  // While a task is being read again, its row must not outrank the one that the new reader is about to write.
   const oldestReader = attempts.reduce((oldest, attempt) => Math.min(oldest, readerOf(attempt)), Infinity);
-  return { ...unfinishedTask(attempts), reader_version: oldestReader || null };
+  return { ...unfinishedTask(attempts, stored), reader_version: oldestReader || null };
 }
 
 /** What the rules of the day made of an error. */

@@ -24,6 +24,8 @@ export interface Store extends Queryable {
    * Writing the same records again, in any order and through any process, changes nothing.
    */
   write(records: Records): Promise<number>;
+  /** Removes what a reader older than this one imported under these ids, which the newer one has found to be no tasks. */
+  retract(taskIds: string[], reader: number): Promise<void>;
   /**
    * Does the deriving that writes have put off: rollups on SQLite, episodes on ClickHouse. `query` is right without it.
    * Whoever writes should call it now and then, so that reports stay quick and other SQL clients see the episodes.

@@ -3,6 +3,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { isoTime } from "../../core/common/time.ts";
+import { makeRecord } from "../../core/recording/records.ts";
 import { toRecords } from "./history.ts";
 import { ERRORS, recordsOf, session } from "./scripted-session.ts";
 import { asImported, asReleased } from "./store-contract.ts";
@@ -177,6 +178,50 @@ export function episodeContract(open, { numRuns, batches }) {
       ["small", 61_000, 60_000],
     ]);
     expect(await rowsOf(store, "SELECT model, blocked_ms FROM episodes")).toEqual([["large", 65_000]]);
+  });
+
+  test("time in which several children block one prompt counts once, in whatever order they arrive", async () => {
+    const parent = session(NOON, { session_id: "parent" }).reply().wait(200_000).reply().end();
+    const child = (afterMs, waitMs, root_session_id = "parent") =>
+      session(Date.parse(NOON) + afterMs, { root_session_id })
+        .fail(DOWN, "native")
+        .wait(waitMs)
+        .reply()
+        .end();
+    const stories = [parent, child(2000, 99_000), child(3000, 9000), child(12_000, 99_000), child(150_000, 4000)];
+    for (const order of [stories, stories.toReversed()]) {
+      const store = await open();
+      for (const story of [...order, child(4000, 6000, "another")]) await store.write(story.records);
+      expect(await rowsOf(store, "SELECT blocked_ms, overlap_ms FROM episodes ORDER BY started_at")).toEqual([
+        [100_000, 0],
+        [0, 10_000],
+        [7000, 0],
+        [10_000, 90_000],
+        [5000, 0],
+      ]);
+    }
+  });
+
+  test("a shared wait is blocked time with its cause, though no attempt of the task failed", async () => {
+    const { tasks, attempts } = session(NOON).reply().end().records;
+    const [{ task_id, session_id, trace_id, span_id }] = tasks;
+    const started_at = tasks[0].started_at;
+    const ofTask = { task_id, session_id, trace_id, span_id, started_at, task_started_at: started_at };
+    const cause = { provider: "acme", model: "large", reason: "rate_limit", failure_kind: "throttled" };
+    const wait = makeRecord("failures", ofTask, cause, { failure_id: "1", stage: "wait", duration_ms: 40_000 });
+    const store = await open();
+    await store.write({
+      tasks,
+      attempts: attempts.map((one) => ({ ...one, started_at: isoTime(Date.parse(started_at) + 40_000) })),
+      failures: [],
+    });
+    await store.write({ tasks: [], attempts: [], failures: [wait] });
+    for (const step of [() => {}, () => store.rederive()]) {
+      await step();
+      expect(await rowsOf(store, "SELECT blocked_ms, failed_attempts, reason, model FROM episodes")).toEqual([
+        [40_000, 0, "rate_limit", "large"],
+      ]);
+    }
   });
 
   test("other sessions, and other tasks with no session, end no episode", async () => {

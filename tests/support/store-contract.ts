@@ -184,6 +184,31 @@ export function storeContract(open, { numRuns }) {
     });
   });
 
+  test("a task that a newer reader retracts goes with its episode, and one that it has written stays", async () => {
+    const [gone, kept] = [{}, { reader_version: 3 }].map((labels) =>
+      toRecords(changed(asImported(session("2026-11-02T12:00Z", labels).fail(ERRORS.eof).end().entries), labels)),
+    );
+    const store = await open();
+    for (const records of [gone, kept]) await store.write(records);
+    const [{ task_id }] = kept.tasks;
+    await store.retract([gone.tasks[0].task_id, task_id], 3);
+    expect(await contents(store)).toMatchObject({
+      tasks: [{ task_id }],
+      attempts: [{ task_id }],
+      episodes: [{ task_id }],
+    });
+  });
+
+  test("a running task keeps what its sender said of it, and counts the attempts that came since", async () => {
+    const { tasks, attempts } = session("2026-11-02T12:00Z").reply().reply().end().records;
+    const status = { ...tasks[0], outcome: "unfinished", attempts: 0, revision: 1, parent_task_id: "parent" };
+    const store = await open();
+    await store.write({ tasks: [status], attempts: attempts.slice(0, 1), failures: [] });
+    expect((await contents(store)).tasks).toMatchObject([{ attempts: 1, parent_task_id: "parent" }]);
+    await store.write({ tasks: [], attempts, failures: [] });
+    expect((await contents(store)).tasks).toMatchObject([{ attempts: 2, parent_task_id: "parent" }]);
+  });
+
   test("masking takes the login out of a CI run's URL, wherever it is kept", async () => {
     const store = await open();
     const story = session("2026-11-02T12:00Z", { ci_run_url: "https://bot:pw@ci.example/job/1/" });

@@ -10,7 +10,7 @@ import type { Layout } from "./layout.ts";
 import type { Link } from "./link.ts";
 import { maskErrors } from "./mask.ts";
 import { isCurrent, migrate, readApplied } from "./migrations.ts";
-import { type Deletion, forgetPruning, prune, remove } from "./prune.ts";
+import { forgetPruning, prune, remove } from "./prune.ts";
 import { Tables } from "./tables.ts";
 import { Writer } from "./writer.ts";
 
@@ -54,6 +54,7 @@ export class ClickHouseStore implements Store {
   readonly #layout: Layout;
   readonly #link: Link;
   readonly #tables: Tables;
+  readonly #writer: Writer;
   #catchingUp: Promise<unknown> = Promise.resolve();
   #nextCatchUp?: Promise<void>;
 
@@ -63,6 +64,9 @@ export class ClickHouseStore implements Store {
     this.#layout = layout;
     this.#link = link;
     this.#tables = new Tables(link, layout);
+    this.#writer = new Writer(this.#tables, (deletions) =>
+      onNodes(connection, layout, (nodes) => remove(this.#tables, nodes, deletions)),
+    );
   }
 
   static async open(connection: Connection): Promise<ClickHouseStore> {
@@ -86,9 +90,11 @@ export class ClickHouseStore implements Store {
   }
 
   write(records: Records): Promise<number> {
-    const removeEverywhere = (deletions: Deletion[]): Promise<void> =>
-      onNodes(this.#connection, this.#layout, (nodes) => remove(this.#tables, nodes, deletions));
-    return new Writer(this.#tables, removeEverywhere).write(records);
+    return this.#writer.write(records);
+  }
+
+  retract(taskIds: string[], reader: number): Promise<void> {
+    return this.#writer.retract(taskIds, reader);
   }
 
   /** A run that is under way may have missed the caller's write, so callers share the next one. */

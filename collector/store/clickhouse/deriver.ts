@@ -1,32 +1,35 @@
-import { groupsOf } from "../../../core/common/lists.ts";
-import { type Attempt, KINDS } from "../../../core/recording/records.ts";
-import { unfinishedRow } from "../counting.ts";
+import { type Attempt, KINDS, type Task } from "../../../core/recording/records.ts";
+import { replacementOf, unfinishedRow } from "../counting.ts";
 import type { Amendment } from "../derived/amendments.ts";
 import { EPISODE_COLUMN_LIST, type EpisodeRow } from "../derived/episode-rows.ts";
 import {
   ATTEMPT_COLUMNS,
   type AttemptRow,
   byAttemptOrder,
+  DELAY_COLUMNS,
+  type DelayRow,
+  FAMILY_SQL,
+  familyOf,
+  IS_DELAY_SQL,
   inOrder,
-  SESSION_KEY_SQL,
-  sessionKeyOf,
   TASK_COLUMNS,
   type TaskRow,
 } from "../derived/session-tasks.ts";
 import {
+  CHANGED_TASK_SQL,
   type ChangedTask,
   type Changes,
+  type FamilyRange,
   joined,
   meets,
   planChanges,
   rangesAround,
-  type SessionRange,
 } from "../derived/step.ts";
 import { CLICKHOUSE } from "../dialects.ts";
 import { columnList, quoted } from "../formats.ts";
 import { idOf } from "../store.ts";
 import { earliest, LONGEST_TASK_MS, latest } from "../times.ts";
-import { notHidden } from "./layout.ts";
+import { notHidden, ROW_TABLES } from "./layout.ts";
 import { chunksOf, latestVersions, list, startedAround, type Tables, type Versioned } from "./tables.ts";
 
 const PAGE_TASKS = 16_384;
@@ -56,7 +59,7 @@ export class Deriver {
     await this.#listUnfinished(changed.filter((task) => task.open));
     for (let ranges of chunksOf(rangesAround(changed))) {
       for (let round = 0; ranges.length > 0; round++) {
-        if (round === MAX_ROUNDS) throw new Error(`The episodes of session ${ranges[0]?.session} keep changing`);
+        if (round === MAX_ROUNDS) throw new Error(`The episodes of session ${ranges[0]?.family} keep changing`);
         ranges = await this.#settle(ranges);
       }
     }
@@ -68,7 +71,7 @@ export class Deriver {
     for (let after: ChangedTask | undefined; ; ) {
       const [time, id] = [after?.started_at ?? "", after?.task_id ?? ""].map(CLICKHOUSE.literal);
       const changed: ChangedTask[] = await tables.select<ChangedTask>(
-        `SELECT task_id, session_id, started_at, failed_attempts + retries + wait_ms > 0 AS troubled FROM ${tables.name("task_rows")}
+        `SELECT ${CHANGED_TASK_SQL}, failed_attempts + retries + lost_ms > 0 AS troubled FROM ${tables.name("task_rows")}
          WHERE started_at >= ${time} AND (started_at > ${time} OR task_id > ${id})
          ORDER BY started_at, task_id LIMIT ${PAGE_TASKS}`,
       );
@@ -91,28 +94,44 @@ export class Deriver {
 
   /** A task's own end outranks such a row, whichever is written first. */
   async #listUnfinished(open: ChangedTask[]): Promise<void> {
-    const attempts = await this.#attemptsOf<Attempt>(open, columnList("attempts"));
-    const byTask = groupsOf(attempts.sort(byAttemptOrder), (attempt) => attempt.task_id) as [Attempt][];
-    await this.#tables.insertRecords("tasks", byTask.map(unfinishedRow));
+    const [attempts, stored] = await Promise.all([
+      this.#recordsOf<Attempt>("attempts", open, columnList("attempts")),
+      this.#tables.storedRecords<Task>(
+        "tasks",
+        open.map(({ started_at, task_id }) => ({ started_at, id: task_id })),
+      ),
+    ]);
+    const rows = [...Map.groupBy(attempts.sort(byAttemptOrder), (attempt) => attempt.task_id)].flatMap(
+      ([id, ofTask]) => {
+        const [row, rival] = [unfinishedRow(ofTask as [Attempt], stored.get(id)), stored.get(id)];
+        return (rival ? replacementOf<Task>(rival, row) : row) ?? [];
+      },
+    );
+    await this.#tables.insertRecords("tasks", rows);
   }
 
   /** Returns the ranges that need another look. */
-  async #settle(ranges: SessionRange[]): Promise<SessionRange[]> {
+  async #settle(ranges: FamilyRange[]): Promise<FamilyRange[]> {
     const rows = await this.#storedEpisodes(ranges);
     const current = latestVersions(rows, keyOf).filter((row) => !row.removed);
-    const bySession = Map.groupBy(current, (row) => row.session_key);
-    const storedIn = (range: SessionRange): StoredRow[] =>
-      bySession.get(range.session)?.filter((row) => meets(row, range)) ?? [];
+    const byFamily = Map.groupBy(current, (row) => row.session_key);
+    const storedIn = (range: FamilyRange): StoredRow[] =>
+      byFamily.get(range.family)?.filter((row) => meets(row, range)) ?? [];
     const troubled = ranges.filter((range) => range.troubled || storedIn(range).length > 0);
     const tasks = await this.#tasksIn(troubled);
-    const attempts = Map.groupBy(
-      await this.#attemptsOf([...tasks.values()].flat(), ATTEMPT_COLUMNS.map(quoted).join()),
-      (attempt) => attempt.task_id,
-    );
+    const all = [...tasks.values()].flat();
+    const [attempts, delays] = await Promise.all([
+      this.#recordsOf<AttemptRow>("attempts", all, ATTEMPT_COLUMNS.map(quoted).join()).then(byTask),
+      this.#recordsOf<DelayRow>("failures", all, DELAY_COLUMNS.join(), IS_DELAY_SQL).then(byTask),
+    ]);
 
-    const [again, changes]: [SessionRange[], Changes[]] = [[], []];
+    const [again, changes]: [FamilyRange[], Changes[]] = [[], []];
     for (const range of troubled) {
-      const inRange = inOrder(tasks.get(range.session) ?? [], (task) => attempts.get(task.task_id) ?? []);
+      const inRange = inOrder(
+        tasks.get(range.family) ?? [],
+        (task) => attempts.get(task.task_id),
+        (task) => delays.get(task.task_id),
+      );
       const plan = planChanges(range, storedIn(range), inRange);
       if ("wider" in plan) again.push(plan.wider);
       else {
@@ -121,12 +140,12 @@ export class Deriver {
       }
     }
     const version = rows.reduce((highest, row) => Math.max(highest, Number(row.version) + 1), Date.now() * 1000);
-    const all = joined(changes);
-    await Promise.all([this.#writeEpisodes(all, version), this.amend(all.amendments)]);
+    const { amendments, ...episodes } = joined(changes);
+    await Promise.all([this.#writeEpisodes(episodes, version), this.amend(amendments)]);
     return again;
   }
 
-  #writeEpisodes({ added, removed }: Changes, version: number): Promise<void> {
+  #writeEpisodes({ added, removed }: Omit<Changes, "amendments">, version: number): Promise<void> {
     const rows = [
       ...removed.map((row) => ({ ...row, version, removed: 1 })),
       ...added.map((row) => ({ ...row, version, removed: 0 })),
@@ -135,46 +154,57 @@ export class Deriver {
   }
 
   /** An outdated row can come without the version that replaced it. It then widens the range, which finds that too. */
-  #storedEpisodes(ranges: SessionRange[]): Promise<StoredRow[]> {
-    const { from, to, sessions } = boundsOf(ranges);
+  #storedEpisodes(ranges: FamilyRange[]): Promise<StoredRow[]> {
+    const { from, to, families } = boundsOf(ranges);
     return this.#tables.select(
       `SELECT ${EPISODE_COLUMN_LIST}, removed, version FROM ${this.#tables.name("episode_rows")}
-       WHERE reach >= ${from} AND task_started_at <= ${to} AND session_key IN (${sessions})`,
+       WHERE reach >= ${from} AND task_started_at <= ${to} AND session_key IN (${families})`,
     );
   }
 
-  async #tasksIn(ranges: SessionRange[]): Promise<Map<string, TaskRow[]>> {
+  async #tasksIn(ranges: FamilyRange[]): Promise<Map<string, TaskRow[]>> {
     if (ranges.length === 0) return new Map();
-    const { from, to, sessions } = boundsOf(ranges);
+    const { from, to, families } = boundsOf(ranges);
     const tasks = await this.#tables.select<TaskRow>(
       `SELECT ${TASK_COLUMNS.map(quoted)} FROM ${this.#tables.name("task_rows")} FINAL
-       WHERE started_at BETWEEN ${from} AND ${to} AND ${SESSION_KEY_SQL} IN (${sessions})
+       WHERE started_at BETWEEN ${from} AND ${to} AND ${FAMILY_SQL} IN (${families})
        AND ${notHidden(this.#tables.layout)}`,
     );
-    const bySession = Map.groupBy(tasks, sessionKeyOf);
+    const byFamily = Map.groupBy(tasks, familyOf);
     return new Map(
-      ranges.map(({ session, from, to }) => [
-        session,
-        bySession.get(session)?.filter(({ started_at }) => started_at >= from && started_at <= to) ?? [],
+      ranges.map(({ family, from, to }) => [
+        family,
+        byFamily.get(family)?.filter(({ started_at }) => started_at >= from && started_at <= to) ?? [],
       ]),
     );
   }
 
-  async #attemptsOf<A extends AttemptRow>(tasks: (ChangedTask & Partial<TaskRow>)[], columns: string): Promise<A[]> {
-    const rows = await this.#tables.selectInChunks<Versioned<A>, (typeof tasks)[number]>(tasks, (some) => {
+  async #recordsOf<R extends object>(
+    kind: "attempts" | "failures",
+    tasks: (Pick<TaskRow, "task_id" | "started_at"> & Partial<TaskRow>)[],
+    columns: string,
+    condition = "1",
+  ): Promise<R[]> {
+    const rows = await this.#tables.selectInChunks<Versioned<R>, (typeof tasks)[number]>(tasks, (some) => {
       const starts = some.map((task) => task.started_at);
-      const longestMs = Math.max(...some.map((task) => task.duration_ms ?? LONGEST_TASK_MS));
-      return `SELECT ${columns}, version FROM ${this.#tables.name("attempt_rows")}
-        WHERE ${startedAround(starts, SLACK_MS, longestMs + SLACK_MS)} AND task_id IN (${list(some.map((task) => task.task_id))})`;
+      const lengthsMs = some.map(
+        (task) => (task.outcome === "unfinished" ? null : task.duration_ms) ?? LONGEST_TASK_MS,
+      );
+      return `SELECT ${columns}, version FROM ${this.#tables.name(ROW_TABLES[kind])}
+        WHERE ${startedAround(starts, SLACK_MS, Math.max(...lengthsMs) + SLACK_MS)} AND ${condition}
+        AND task_id IN (${list(some.map((task) => task.task_id))})`;
     });
-    return latestVersions(rows, (row) => `${row.task_id} ${row.attempt_id}`);
+    return latestVersions(rows, (row) => `${idOf("tasks", row)} ${idOf(kind, row)}`);
   }
 }
 
-function boundsOf(ranges: SessionRange[]): Record<"from" | "to" | "sessions", string> {
+const byTask = <R extends { task_id: string | null }>(rows: R[]): Map<string | null, R[]> =>
+  Map.groupBy(rows, (row) => row.task_id);
+
+function boundsOf(ranges: FamilyRange[]): Record<"from" | "to" | "families", string> {
   return {
     from: list([earliest(ranges.map(({ from }) => from))]),
     to: list([latest(ranges.map(({ to }) => to))]),
-    sessions: list(ranges.map(({ session }) => session)),
+    families: list(ranges.map(({ family }) => family)),
   };
 }

@@ -37,7 +37,7 @@ export async function prune(tables: Tables, nodes: Link[], cutOff: string): Prom
     ["imported_keys", `attempt_key < ${list([firstIdAt(cutOff)])}`],
   ]);
   const cutThrough = await tables.select<Omit<ChangedTask, "started_at">>(
-    `SELECT task_id, session_id FROM ${tables.name("episode_rows")} WHERE task_started_at < ${before} AND reach >= ${before}`,
+    `SELECT task_id, session_key AS family FROM ${tables.name("episode_rows")} WHERE task_started_at < ${before} AND reach >= ${before}`,
   );
   await new Deriver(tables).update(cutThrough.map((task) => ({ ...task, started_at: cutOff })));
   await remove(tables, nodes, [["episode_rows", `task_started_at < ${before}`]]);

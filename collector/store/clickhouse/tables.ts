@@ -1,6 +1,6 @@
 import type { ClickHouseSettings } from "@clickhouse/client";
 import { batches } from "../../../core/common/lists.ts";
-import { type Attempt, COLUMNS, type Entry, type Kind } from "../../../core/recording/records.ts";
+import { type Attempt, COLUMNS, type Entry, type Kind, LOCAL_FIELDS } from "../../../core/recording/records.ts";
 import { readerOf } from "../counting.ts";
 import { CLICKHOUSE } from "../dialects.ts";
 import { columnList, quoted } from "../formats.ts";
@@ -48,6 +48,9 @@ export function latestVersions<T>(rows: Versioned<T>[], keyOf: (row: T) => strin
   return [...kept.values()];
 }
 
+/** These stay on the machine that ran pi, and the server is another. */
+const LOCAL_COLUMNS = new Set(LOCAL_FIELDS.map(([column]) => column));
+
 const SETTINGS: ClickHouseSettings = {
   // Left alone, a Distributed table answers as soon as it has queued the rows on the server that we talk to.
   insert_distributed_sync: 1,
@@ -92,8 +95,8 @@ export class Tables {
 
   /** Records are mostly NULL, and a column that is NULL in all of them is left out. */
   insertRecords<R extends Entry["record"]>(kind: Kind, records: R[], version: (record: R) => bigint = versionOf) {
-    const columns = (COLUMNS[kind] as (keyof R & string)[]).filter((column) =>
-      records.some((record) => record[column] != null),
+    const columns = (COLUMNS[kind] as (keyof R & string)[]).filter(
+      (column) => !LOCAL_COLUMNS.has(column) && records.some((record) => record[column] != null),
     );
     const rows = records.map((record) => [...columns.map((column) => record[column]), String(version(record))]);
     return this.#link.insert(this.name(ROW_TABLES[kind]), [...columns, "version"].map(quoted), rows, SETTINGS);

@@ -1,6 +1,6 @@
 import { type Attempt, type Entry, KINDS, type Kind, type Records } from "../../../core/recording/records.ts";
 import { readerOf, replacementOf, withFinalRevisions, withoutPruned } from "../counting.ts";
-import { type ChangedTask, changedTasksOf } from "../derived/step.ts";
+import { CHANGED_TASK_SQL, type ChangedTask, changedTasksOf } from "../derived/step.ts";
 import { idOf, RECORDS } from "../store.ts";
 import { earliest, LONGEST_TASK_MS, latest } from "../times.ts";
 import { noteChanges } from "./changes.ts";
@@ -42,12 +42,24 @@ export class Writer {
     ]);
     const live = keyed.filter((attempt) => !isImported(attempt));
     const wereStored = new Set(former.map((task) => task.task_id));
+    const readAgain = importedTasks.filter((task) => readerOf(task) > 0 && wereStored.has(task.task_id));
     const [twins] = await Promise.all([
       this.#hideTwins(live, imported),
-      this.#dropOlderReadings(importedTasks.filter((task) => wereStored.has(task.task_id))),
+      ...[...Map.groupBy(readAgain, readerOf)].map(([reader, tasks]) => this.#dropOlderReadings(tasks, reader)),
     ]);
     await noteChanges(this.#tables, [...changedTasksOf(kept), ...former, ...twins]);
     return pruned;
+  }
+
+  /** See `Store.retract`. */
+  async retract(taskIds: string[], reader: number): Promise<void> {
+    const stored = await this.#tables.selectInChunks<ChangedTask, string>(
+      taskIds,
+      (some) => `SELECT DISTINCT ${CHANGED_TASK_SQL} FROM ${this.#tables.name("task_rows")}
+        WHERE imported_task_id IN (${list(some)})`,
+    );
+    await this.#dropOlderReadings(stored, reader);
+    await noteChanges(this.#tables, stored);
   }
 
   /** The version alone picks the right copy of a live record. An imported one may keep some of the stored values. */
@@ -62,19 +74,17 @@ export class Writer {
   }
 
   /** What a newer reader did not write again is something that the older one took for an attempt by mistake. */
-  async #dropOlderReadings(tasks: Records["tasks"]): Promise<void> {
-    for (const [reader, read] of Map.groupBy(tasks, readerOf)) {
-      for (const some of reader > 0 ? chunksOf(read) : []) {
-        const ofTasks = `${startedAround(timesOf(some), SLACK_MS, LONGEST_TASK_MS)}
-          AND imported_task_id IN (${list(some.map((task) => task.task_id))})`;
-        for (const kind of ["attempts", "failures"] as const) {
-          const left = await this.#tables.select(
-            `SELECT 1 FROM ${this.#tables.name(ROW_TABLES[kind])} WHERE ${ofTasks}
-             GROUP BY started_at, ${RECORDS[kind].id} HAVING max(ifNull(reader_version, 0)) < ${reader} LIMIT 1`,
-          );
-          if (left.length > 0)
-            await this.#remove([[ROW_TABLES[kind], `${ofTasks} AND ifNull(reader_version, 0) < ${reader}`]]);
-        }
+  async #dropOlderReadings(tasks: Pick<ChangedTask, "task_id" | "started_at">[], reader: number): Promise<void> {
+    for (const some of chunksOf(tasks)) {
+      const ofTasks = `${startedAround(timesOf(some), SLACK_MS, LONGEST_TASK_MS)}
+        AND imported_task_id IN (${list(some.map((task) => task.task_id))})`;
+      for (const kind of KINDS) {
+        const left = await this.#tables.select(
+          `SELECT 1 FROM ${this.#tables.name(ROW_TABLES[kind])} WHERE ${ofTasks}
+           GROUP BY started_at, ${RECORDS[kind].id} HAVING max(ifNull(reader_version, 0)) < ${reader} LIMIT 1`,
+        );
+        if (left.length > 0)
+          await this.#remove([[ROW_TABLES[kind], `${ofTasks} AND ifNull(reader_version, 0) < ${reader}`]]);
       }
     }
   }
@@ -83,7 +93,7 @@ export class Writer {
   #storedTasks(near: Pick<ChangedTask, "task_id" | "started_at">[]): Promise<ChangedTask[]> {
     return this.#tables.selectInChunks(
       near,
-      (some: typeof near) => `SELECT DISTINCT task_id, session_id, started_at FROM ${this.#tables.name("task_rows")}
+      (some: typeof near) => `SELECT DISTINCT ${CHANGED_TASK_SQL} FROM ${this.#tables.name("task_rows")}
         WHERE ${startedAround(timesOf(some), SLACK_MS)} AND task_id IN (${list(some.map((task) => task.task_id))})`,
     );
   }

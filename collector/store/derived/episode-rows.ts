@@ -1,9 +1,11 @@
 // How episodes are stored, on every engine: one row for each model that failed in an episode. The row with `share_no` 0
 // is that of the first error, and stands for the whole episode.
-import { isoTime } from "../../../core/common/time.ts";
+import { sum } from "../../../core/common/lists.ts";
+import { isoTime, startOf } from "../../../core/common/time.ts";
 import { type Episode, reachOf } from "../../../core/recording/episodes.ts";
 import { quoted } from "../formats.ts";
-import type { SessionTask } from "./session-tasks.ts";
+import { latest } from "../times.ts";
+import { compare, type SessionTask } from "./session-tasks.ts";
 
 /** A `key` and a `count` are never NULL. On ClickHouse, a new column needs a new format. */
 export const EPISODE_TYPES = {
@@ -55,22 +57,32 @@ export type EpisodeRow = { [Column in keyof typeof EPISODE_TYPES]: Types[(typeof
 export const EPISODE_COLUMNS = Object.keys(EPISODE_TYPES) as (keyof EpisodeRow)[];
 export const EPISODE_COLUMN_LIST = EPISODE_COLUMNS.map(quoted).join(", ");
 
-export function rowsOf(episode: Episode<SessionTask>, sessionKey: string): EpisodeRow[] {
-  const { firstError: error, firstTask: task, shares } = episode;
+/** `overlapMs` is how much of the episode's start an earlier one has counted. It comes off the first shares. */
+function rowsOfEpisode(episode: Episode<SessionTask>, family: string, overlapMs: number): EpisodeRow[] {
+  const { firstError: error, firstTask: task } = episode;
+  let leftMs = overlapMs;
+  const shares = episode.shares.map((share) => {
+    const takenMs = Math.min(leftMs, share.blockedMs);
+    leftMs -= takenMs;
+    const blockedMs = share.blockedMs - takenMs;
+    return { ...share, blockedMs, idleMs: Math.min(share.idleMs, blockedMs), overlapMs: takenMs };
+  });
+  const lastSeenAt = isoTime(episode.untilMs);
   return shares.map((share, index) => ({
     started_at: error.started_at,
-    episode_id: error.attempt_id,
+    episode_id: episode.id,
     share_no: index,
-    session_key: sessionKey,
-    blocked_ms: episode.blockedMs,
-    idle_ms: episode.idleMs,
+    session_key: family,
+    blocked_ms: episode.blockedMs - overlapMs,
+    idle_ms: sum(shares, ({ idleMs }) => idleMs),
     share_blocked_ms: share.blockedMs,
     share_idle_ms: share.idleMs,
     tasks: episode.tasks,
     failed_attempts: episode.failedAttempts,
     manual_resumes: episode.manualResumes,
     ending: episode.endedBy,
-    reach: reachOf(episode),
+    // A child's task that starts before this episode has ended can overlap it.
+    reach: latest([reachOf(episode), lastSeenAt]),
     provider: share.provider,
     model: share.model,
     project: task.project,
@@ -78,11 +90,11 @@ export function rowsOf(episode: Episode<SessionTask>, sessionKey: string): Episo
     host: task.host,
     reason: error.reason,
     fingerprint: error.fingerprint,
-    rule_id: error.rule_id,
+    rule_id: "rule_id" in error ? error.rule_id : null,
     error_class: error.error_class,
     failure_kind: error.failure_kind,
     http_status: error.http_status,
-    last_seen_at: isoTime(episode.untilMs),
+    last_seen_at: lastSeenAt,
     task_id: task.task_id,
     task_started_at: task.started_at,
     last_task_id: episode.lastTask.task_id,
@@ -93,12 +105,24 @@ export function rowsOf(episode: Episode<SessionTask>, sessionKey: string): Episo
     ci_run_url: task.ci_run_url,
     commit: task.commit,
     branch: task.branch,
-    failed_at: error.started_at,
-    overlap_ms: 0,
-    share_overlap_ms: 0,
+    failed_at: share.failedAt,
+    overlap_ms: overlapMs,
+    share_overlap_ms: share.overlapMs,
     first_of_provider: Number(shares.findIndex(({ provider }) => provider === share.provider) === index),
     first_of_model: Number(shares.findIndex(({ model }) => model === share.model) === index),
   }));
+}
+
+/** The rows of one family's episodes. Time in which several of them blocked the same prompt goes to the first. */
+export function rowsOf(episodes: Episode<SessionTask>[], family: string): EpisodeRow[] {
+  let countedUntilMs = 0;
+  return episodes
+    .toSorted((one, other) => startOf(one.firstError) - startOf(other.firstError) || compare(one.id, other.id))
+    .flatMap((episode) => {
+      const overlapMs = Math.max(0, Math.min(countedUntilMs, episode.untilMs) - startOf(episode.firstError));
+      countedUntilMs = Math.max(countedUntilMs, episode.untilMs);
+      return rowsOfEpisode(episode, family, overlapMs);
+    });
 }
 
 const SHARED = `task_id, trace_id, session_id, started_at, project, team, host, source, ci_run_id, ci_run_url,

@@ -1,25 +1,27 @@
 // The step that derives episodes from the records, for both engines. A write names the tasks that it changed, the
 // engine reads back that part of their sessions, and this file says what to change. The result depends only on the
 // stored records, so spans may arrive late, twice or in any order.
+import { groupsOf } from "../../../core/common/lists.ts";
 import { isoTime } from "../../../core/common/time.ts";
-import { ABANDONED_AFTER_MS, episodesOf } from "../../../core/recording/episodes.ts";
-import type { Attempt, Records, Task } from "../../../core/recording/records.ts";
+import { ABANDONED_AFTER_MS, episodesOf, isDelayStage } from "../../../core/recording/episodes.ts";
+import type { Records, Task } from "../../../core/recording/records.ts";
 import { earliest, latest } from "../times.ts";
 import { type Amendment, amendmentsOf } from "./amendments.ts";
 import { EPISODE_COLUMNS, type EpisodeRow, rowsOf } from "./episode-rows.ts";
-import { type SessionTask, sessionKeyOf } from "./session-tasks.ts";
+import { FAMILY_SQL, familyOf, type SessionTask, sessionKeyOf } from "./session-tasks.ts";
 
 /** A task where it is now, or where it was before the write. */
-export interface ChangedTask extends Pick<Task, "task_id" | "session_id" | "started_at"> {
+export interface ChangedTask extends Pick<Task, "task_id" | "started_at"> {
+  family: string;
   /** Something went wrong in it, so it may have episodes that are not stored yet. */
   troubled?: boolean;
-  /** The write had attempts of it, and not its end. */
+  /** The write did not have its end, so it may need an `unfinished` row. */
   open?: boolean;
 }
 
-/** The tasks of one session that started from `from` to `to`, both included. */
-export interface SessionRange {
-  session: string;
+/** The tasks of one family of sessions that started from `from` to `to`, both included. */
+export interface FamilyRange {
+  family: string;
   from: string;
   to: string;
   /** If not, and no stored episode meets the range, its tasks need not be read. */
@@ -31,48 +33,62 @@ export interface SessionRange {
 /** Far enough that the episodes which begin in a touched task nearly always end inside the range. */
 const LOOK_AHEAD_MS = 2 * ABANDONED_AFTER_MS;
 
-/** Each task of these records, once for each session and start that they give it. */
-export function changedTasksOf({ tasks, attempts }: Pick<Records, "tasks" | "attempts">): ChangedTask[] {
+/** The columns that make a `ChangedTask` of a stored one. */
+export const CHANGED_TASK_SQL = `task_id, ${FAMILY_SQL} AS family, started_at`;
+
+/** Each task of these records, once for each family and start that they give it. */
+export function changedTasksOf({ tasks = [], attempts = [], failures = [] }: Partial<Records>): ChangedTask[] {
   const found = new Map<string, ChangedTask[]>();
-  function note({ task_id, session_id }: Task | Attempt, started_at: string, troubled: boolean, open: boolean): void {
+  function note(record: Parameters<typeof familyOf>[0], started_at: string, troubled: boolean, open: boolean): void {
+    const [{ task_id }, family] = [record, familyOf(record)];
     const copies = found.get(task_id) ?? [];
-    const known = copies.find((task) => task.session_id === session_id && task.started_at === started_at);
-    if (known) known.troubled ||= troubled;
-    else found.set(task_id, [...copies, { task_id, session_id, started_at, troubled, open }]);
+    const known = copies.find((task) => task.family === family && task.started_at === started_at);
+    if (!known) found.set(task_id, [...copies, { task_id, family, started_at, troubled, open }]);
+    else if (troubled) known.troubled = true;
   }
-  for (const task of tasks) note(task, task.started_at, task.outcome === "recovered", false);
+  // A session file is read whole, so an imported task has all its attempts even if it is unfinished.
+  for (const task of tasks)
+    note(
+      task,
+      task.started_at,
+      task.outcome === "recovered",
+      task.outcome === "unfinished" && task.source !== "import",
+    );
   for (const attempt of attempts)
     note(attempt, attempt.task_started_at, attempt.outcome === "error" || attempt.trigger !== "initial", true);
+  for (const failure of failures) {
+    const { task_id, task_started_at, stage } = failure;
+    if (task_id && task_started_at && isDelayStage(stage)) note({ ...failure, task_id }, task_started_at, true, false);
+  }
   return [...found.values()].flat();
 }
 
 /** A task that has moved to another session takes its episodes along, so it counts as troubled too. */
 function troubledAmong(changed: ChangedTask[]): Set<string> {
-  const [troubled, sessions] = [new Set<string>(), new Map<string, string | null>()];
-  for (const { task_id, session_id, troubled: isTroubled } of changed) {
-    const hasMoved = sessions.has(task_id) && sessions.get(task_id) !== session_id;
-    if (isTroubled || hasMoved) troubled.add(task_id);
-    sessions.set(task_id, session_id);
+  const [troubled, families] = [new Set<string>(), new Map<string, string>()];
+  for (const { task_id, family, troubled: isTroubled } of changed) {
+    if (isTroubled || (families.get(task_id) ?? family) !== family) troubled.add(task_id);
+    families.set(task_id, family);
   }
   return troubled;
 }
 
-export function rangesAround(changed: ChangedTask[]): SessionRange[] {
+export function rangesAround(changed: ChangedTask[]): FamilyRange[] {
   if (changed.length === 0) return [];
   const to = isoTime(Date.parse(latest(changed.map((task) => task.started_at))) + LOOK_AHEAD_MS);
   const troubledTasks = troubledAmong(changed);
-  const ranges = new Map<string, SessionRange>();
+  const ranges = new Map<string, FamilyRange>();
   for (const task of changed) {
-    const session = sessionKeyOf(task);
-    const range = ranges.get(session) ?? { session, from: task.started_at, to, troubled: false, widenedMs: 0 };
+    const { family } = task;
+    const range = ranges.get(family) ?? { family, from: task.started_at, to, troubled: false, widenedMs: 0 };
     if (task.started_at < range.from) range.from = task.started_at;
     range.troubled ||= troubledTasks.has(task.task_id);
-    ranges.set(session, range);
+    ranges.set(family, range);
   }
   return [...ranges.values()];
 }
 
-export const meets = (row: EpisodeRow, { from, to }: SessionRange): boolean =>
+export const meets = (row: EpisodeRow, { from, to }: FamilyRange): boolean =>
   row.reach >= from && row.task_started_at <= to;
 
 export interface Changes {
@@ -96,7 +112,7 @@ function missingFrom(others: EpisodeRow[], rows: EpisodeRow[]): EpisodeRow[] {
 }
 
 /** Each step goes further than it must by all the steps before it, so that a long chain of episodes takes few steps. */
-function widened(range: SessionRange, rows: EpisodeRow[]): SessionRange | undefined {
+function widened(range: FamilyRange, rows: EpisodeRow[]): FamilyRange | undefined {
   const from = earliest([range.from, ...rows.map((row) => row.task_started_at)]);
   const to = latest([range.to, ...rows.map((row) => row.reach)]);
   if (from === range.from && to === range.to) return undefined;
@@ -104,7 +120,7 @@ function widened(range: SessionRange, rows: EpisodeRow[]): SessionRange | undefi
     needed === edge ? 0 : Math.abs(Date.parse(needed) - Date.parse(edge)) + range.widenedMs;
   const [backMs, onMs] = [step(from, range.from), step(to, range.to)];
   return {
-    session: range.session,
+    family: range.family,
     from: isoTime(Math.max(0, Date.parse(range.from) - backMs)),
     to: isoTime(Date.parse(range.to) + onMs),
     troubled: true,
@@ -117,11 +133,11 @@ function widened(range: SessionRange, rows: EpisodeRow[]): SessionRange | undefi
  * the range, the tasks beyond that edge matter too, and the answer is a wider range to ask about instead.
  */
 export function planChanges(
-  range: SessionRange,
+  range: FamilyRange,
   stored: EpisodeRow[],
   tasks: SessionTask[],
-): Changes | { wider: SessionRange } {
-  const fresh = episodesOf(tasks).flatMap((episode) => rowsOf(episode, range.session));
+): Changes | { wider: FamilyRange } {
+  const fresh = rowsOf(groupsOf(tasks, sessionKeyOf).flatMap(episodesOf), range.family);
   const wider = widened(range, [...stored, ...fresh]);
   if (wider) return { wider };
   return {

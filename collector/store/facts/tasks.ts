@@ -17,13 +17,16 @@ const AMOUNTS = `failed_attempts, retries, marker_retries, native_retries, faile
   duration_ms, cost_usd, wasted_cost_usd, compaction_cost_usd, other_cost_usd, estimated_cost_usd, recovery_cost_usd,
   cut_off_calls, cut_off_cost_usd, unpriced_attempts, lost_ms, retry_cost_usd`;
 
+const IS_FINISHED = "(t.outcome <> 'unfinished' AND t.duration_ms IS NOT NULL)";
+
 const SUMS = {
   ...COUNTS,
   ...asThemselves(AMOUNTS),
   no_answer: oneIf("no_answer IS NOT NULL"),
   ended_by_signal: oneIf("cancelled_by = 'signal'"),
-  // An unfinished task has no duration, so it is on neither side of the share of time that was lost.
-  finished_lost_ms: "CASE WHEN duration_ms IS NOT NULL THEN lost_ms END",
+  // An unfinished task is on neither side of the share of time that was lost.
+  duration_ms: "CASE WHEN is_finished THEN duration_ms END",
+  finished_lost_ms: "CASE WHEN is_finished THEN lost_ms END",
 };
 
 /**
@@ -106,7 +109,7 @@ WITH
         THEN t.outcome END AS outcome,
       CASE WHEN is_last THEN t.no_answer END AS no_answer,
       CASE WHEN is_last THEN t.cancelled_by END AS cancelled_by,
-      t.rescued_by AS rescued_by, t.parent_task_id AS parent_task_id,
+      t.rescued_by AS rescued_by, t.parent_task_id AS parent_task_id, ${IS_FINISHED} AS is_finished,
       -- ClickHouse's counts are unsigned, and would not mix with the columns of tasks.
       CAST(errors AS BIGINT) AS failed_attempts, CAST(s.retries AS BIGINT) AS retries,
       CAST(s.marker_retries AS BIGINT) AS marker_retries, CAST(s.native_retries AS BIGINT) AS native_retries,
@@ -114,8 +117,8 @@ WITH
       s.wait_ms + CASE WHEN is_last THEN t.wait_ms - all_wait_ms ELSE 0 END AS wait_ms,
       CASE WHEN overflowed THEN t.compaction_ms ELSE 0 END AS compaction_ms,
       CASE WHEN is_last THEN t.stalled_ms END AS stalled_ms,
-      CASE WHEN t.duration_ms IS NOT NULL THEN busy_ms + CASE WHEN overflowed THEN t.compaction_ms ELSE 0 END
-        + CASE WHEN is_last THEN t.duration_ms - all_busy_ms - t.compaction_ms ELSE 0 END END AS duration_ms,
+      busy_ms + CASE WHEN overflowed THEN t.compaction_ms ELSE 0 END
+        + CASE WHEN is_last THEN t.duration_ms - all_busy_ms - t.compaction_ms ELSE 0 END AS duration_ms,
       s.cost_usd AS cost_usd,
       CASE WHEN errors = 0 AND s.cost_usd IS NOT NULL THEN coalesce(s.wasted_cost_usd, 0.0) ELSE s.wasted_cost_usd END
         AS wasted_cost_usd,
@@ -138,7 +141,7 @@ FROM shares
 UNION ALL
 SELECT
   started_at, project, team, host, provider, model, NULL, NULL, NULL, 1, 1, outcome, no_answer, cancelled_by, rescued_by,
-  parent_task_id, ${AMOUNTS}
+  parent_task_id, ${IS_FINISHED}, ${AMOUNTS}
 FROM ${selected("tasks")} AS t
 WHERE task_id NOT IN (SELECT task_id FROM mixed)`;
 }
@@ -146,7 +149,7 @@ WHERE task_id NOT IN (SELECT task_id FROM mixed)`;
 const SHARE_COLUMNS = ["provider", "model", ...SHARE_FLAGS, "project"];
 
 export const TASK_FACTS: Fact = {
-  rows: ({ selected }) => `SELECT * FROM ${selected("tasks")} AS t`,
+  rows: ({ selected }) => `SELECT *, ${IS_FINISHED} AS is_finished FROM ${selected("tasks")} AS t`,
   sums: SUMS,
   ofTasks: true,
   rollups: [

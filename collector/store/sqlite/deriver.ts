@@ -4,18 +4,22 @@ import { EPISODE_COLUMNS, type EpisodeRow } from "../derived/episode-rows.ts";
 import {
   ATTEMPT_COLUMNS,
   type AttemptRow,
+  DELAY_COLUMNS,
+  type DelayRow,
+  FAMILY_SQL,
+  IS_DELAY_SQL,
   inOrder,
-  SESSION_KEY_SQL,
   TASK_COLUMNS,
   type TaskRow,
 } from "../derived/session-tasks.ts";
 import {
+  CHANGED_TASK_SQL,
   type ChangedTask,
   type Changes,
+  type FamilyRange,
   joined,
   planChanges,
   rangesAround,
-  type SessionRange,
 } from "../derived/step.ts";
 import { quoted } from "../formats.ts";
 import { RECORDS } from "../store.ts";
@@ -25,17 +29,18 @@ import { inserter } from "./upsert.ts";
 
 const PAGE_TASKS = 4096;
 
-type Bounds = [session: string, from: string, to: string];
+type Bounds = [family: string, from: string, to: string];
 type AttemptsByTask = Map<string, AttemptRow[]>;
 
 /** Runs derived/step.ts on SQLite. The caller holds the transaction. */
 export class Deriver {
   readonly #db: Database;
   readonly #rollups: Rollups;
-  readonly #sessionsWithEpisodes: Statement<[string, string], string>;
+  readonly #familiesWithEpisodes: Statement<[string, string], string>;
   readonly #stored: Statement<Bounds, EpisodeRow>;
-  readonly #tasks: Statement<Bounds, TaskRow & { stored_attempts: number }>;
+  readonly #tasks: Statement<Bounds, TaskRow & { stored_attempts: number; stored_failures: number }>;
   readonly #attempts: Statement<[string], AttemptRow>;
+  readonly #delays: Statement<[string], DelayRow>;
   readonly #add: (row: EpisodeRow) => boolean;
   readonly #remove: Statement<[EpisodeRow]>;
   readonly #updates = new Map<string, Statement>();
@@ -43,10 +48,10 @@ export class Deriver {
   constructor(db: Database) {
     this.#db = db;
     this.#rollups = new Rollups(db);
-    this.#sessionsWithEpisodes = db
+    this.#familiesWithEpisodes = db
       .prepare<[string, string], string>(
-        `SELECT session_key FROM json_each(?) AS sessions
-         CROSS JOIN episode_records ON session_key = sessions.value AND reach >= ?`,
+        `SELECT session_key FROM json_each(?) AS families
+         CROSS JOIN episode_records ON session_key = families.value AND reach >= ?`,
       )
       .pluck();
     this.#stored = db.prepare(
@@ -54,10 +59,12 @@ export class Deriver {
     );
     this.#tasks = db.prepare(
       `SELECT ${TASK_COLUMNS.map(quoted)},
-         (SELECT count(*) FROM attempt_records WHERE task_id = task.task_id) AS stored_attempts
-       FROM task_records AS task WHERE ${SESSION_KEY_SQL} = ? AND started_at BETWEEN ? AND ?`,
+         (SELECT count(*) FROM attempt_records WHERE task_id = task.task_id) AS stored_attempts,
+         (SELECT count(*) FROM failure_records WHERE task_id = task.task_id) AS stored_failures
+       FROM task_records AS task WHERE ${FAMILY_SQL} = ? AND started_at BETWEEN ? AND ?`,
     );
     this.#attempts = db.prepare(`SELECT ${ATTEMPT_COLUMNS.map(quoted)} FROM attempt_records WHERE task_id = ?`);
+    this.#delays = db.prepare(`SELECT ${DELAY_COLUMNS} FROM failure_records WHERE task_id = ? AND ${IS_DELAY_SQL}`);
     this.#add = inserter<EpisodeRow>(db, "episode_records", EPISODE_COLUMNS);
     this.#remove = db.prepare(
       `DELETE FROM episode_records WHERE started_at = :started_at AND episode_id = :episode_id
@@ -74,12 +81,12 @@ export class Deriver {
     if (ranges.length === 0) return;
     const from = earliest(ranges.map((range) => range.from));
     // Most sessions have no episode near the write, and one question shows that of them all.
-    const sessions = JSON.stringify(ranges.map(({ session }) => session));
-    const withEpisodes = new Set(this.#sessionsWithEpisodes.all(sessions, from));
+    const families = JSON.stringify(ranges.map(({ family }) => family));
+    const withEpisodes = new Set(this.#familiesWithEpisodes.all(families, from));
     const atHand = Map.groupBy(added, ({ task_id }) => task_id);
     const changes = ranges
-      .filter(({ session, troubled }) => troubled || withEpisodes.has(session))
-      .map((range) => this.#plan(range, atHand, withEpisodes.has(range.session)));
+      .filter(({ family, troubled }) => troubled || withEpisodes.has(family))
+      .map((range) => this.#plan(range, atHand, withEpisodes.has(range.family)));
     this.#apply(joined(changes));
   }
 
@@ -87,7 +94,8 @@ export class Deriver {
   rebuild(): void {
     this.#db.exec("DELETE FROM episode_records");
     const page = this.#db.prepare<[string, string], ChangedTask>(
-      `SELECT task_id, session_id, started_at, outcome = 'recovered' OR EXISTS (
+      `SELECT ${CHANGED_TASK_SQL}, outcome = 'recovered' OR EXISTS (
+         SELECT 1 FROM failure_records WHERE task_id = task.task_id AND ${IS_DELAY_SQL}) OR EXISTS (
          SELECT 1 FROM attempt_records AS attempt
          WHERE attempt.task_id = task.task_id AND (attempt.outcome = 'error' OR trigger <> 'initial')) AS troubled
        FROM task_records AS task WHERE (started_at, task_id) > (?, ?) ORDER BY started_at, task_id LIMIT ${PAGE_TASKS}`,
@@ -109,13 +117,15 @@ export class Deriver {
     update.run(...Object.values(values), started_at, id);
   }
 
-  #plan(range: SessionRange, atHand: AttemptsByTask, mayHaveEpisodes = true): Changes {
-    const bounds: Bounds = [range.session, range.from, range.to];
+  #plan(range: FamilyRange, atHand: AttemptsByTask, mayHaveEpisodes = true): Changes {
+    const bounds: Bounds = [range.family, range.from, range.to];
     const stored = mayHaveEpisodes ? this.#stored.all(...bounds) : [];
-    const tasks = inOrder(this.#tasks.all(...bounds), ({ task_id, stored_attempts }) => {
-      const known = atHand.get(task_id);
-      return known?.length === stored_attempts ? known : this.#attempts.all(task_id);
-    });
+    const tasks = inOrder(
+      this.#tasks.all(...bounds),
+      ({ task_id, stored_attempts }) =>
+        atHand.get(task_id)?.length === stored_attempts ? atHand.get(task_id) : this.#attempts.all(task_id),
+      ({ task_id, stored_failures }) => (stored_failures > 0 ? this.#delays.all(task_id) : []),
+    );
     const plan = planChanges(range, stored, tasks);
     return "wider" in plan ? this.#plan(plan.wider, atHand) : plan;
   }

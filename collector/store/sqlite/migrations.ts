@@ -2,7 +2,7 @@ import type { Database } from "better-sqlite3";
 import { digest } from "../../../core/common/hash.ts";
 import { KINDS } from "../../../core/recording/records.ts";
 import { EPISODE_TYPES, episodeViewColumns } from "../derived/episode-rows.ts";
-import { SESSION_KEY_SQL } from "../derived/session-tasks.ts";
+import { FAMILY_SQL } from "../derived/session-tasks.ts";
 import { fieldsAddedIn, LATER_FORMATS, quoted, viewColumns } from "../formats.ts";
 import { RECORDS } from "../store.ts";
 import { ATTEMPTS_V1, FAILED_ATTEMPTS_V1, FAILURES_V1, TASKS_V1 } from "../views.ts";
@@ -48,7 +48,7 @@ const EPISODE_VIEWS = episodeViewColumns("strftime('%Y-%m-%dT%H:%M:%fZ', 'now')"
 const DERIVED = [
   `CREATE TABLE episode_records (${EPISODE_COLUMNS}, PRIMARY KEY (started_at, episode_id, share_no, session_key)) WITHOUT ROWID`,
   "CREATE INDEX episodes_by_session ON episode_records (session_key, reach)",
-  `CREATE INDEX tasks_by_session ON task_records (${SESSION_KEY_SQL}, started_at)`,
+  `CREATE INDEX tasks_by_session ON task_records (${FAMILY_SQL}, started_at)`,
   `CREATE VIEW episodes AS SELECT ${EPISODE_VIEWS.episodes} FROM episode_records WHERE share_no = 0`,
   `CREATE VIEW episode_shares AS SELECT ${EPISODE_VIEWS.episode_shares} FROM episode_records`,
   ...ROLLUP_SCHEMA.statements,

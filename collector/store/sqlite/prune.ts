@@ -16,7 +16,7 @@ export function prune(db: Database, cutOff: string): number {
   remove(RECORDS.failures);
   const tasks = remove(RECORDS.tasks);
   const cutThrough = db.prepare<[{ cutOff: string }], ChangedTask>(
-    `SELECT task_id, session_id, :cutOff AS started_at FROM episode_records
+    `SELECT task_id, session_key AS family, :cutOff AS started_at FROM episode_records
      WHERE task_started_at < :cutOff AND reach >= :cutOff`,
   );
   new Deriver(db).update(cutThrough.all({ cutOff }));

@@ -36,7 +36,7 @@ export class SqliteStore implements Store, Bookmarks {
   /** Set if this is a temporary copy of the file that `name` names. */
   readonly #removeCopy?: () => void;
   #reader?: Database.Database;
-  #writer?: Writer;
+  #prepared?: Writer;
 
   private constructor(name: string, db: Database.Database, removeCopy?: () => void) {
     this.name = name;
@@ -84,10 +84,11 @@ export class SqliteStore implements Store, Bookmarks {
   }
 
   async write(records: Records): Promise<number> {
-    return this.#inTransaction(() => {
-      this.#writer ??= new Writer(this.#db);
-      return this.#writer.write(records);
-    });
+    return this.#inTransaction(() => this.#writer().write(records));
+  }
+
+  async retract(taskIds: string[], reader: number): Promise<void> {
+    this.#inTransaction(() => this.#writer().retract(taskIds, reader));
   }
 
   /** Rollups only save time, so a store that is busy or full goes without. A day at a time lets other writers in. */
@@ -152,6 +153,11 @@ export class SqliteStore implements Store, Bookmarks {
     this.#reader?.close();
     this.#db.close();
     this.#removeCopy?.();
+  }
+
+  #writer(): Writer {
+    this.#prepared ??= new Writer(this.#db);
+    return this.#prepared;
   }
 
   #inTransaction<T>(work: () => T): T {

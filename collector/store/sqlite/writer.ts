@@ -6,9 +6,10 @@ import {
   type Kind,
   noRecords,
   type Records,
+  type Task,
 } from "../../../core/recording/records.ts";
-import { attemptsWithoutEnd, unfinishedRow, withFinalRevisions, withoutPruned } from "../counting.ts";
-import { type ChangedTask, changedTasksOf } from "../derived/step.ts";
+import { unfinishedRow, withFinalRevisions, withoutPruned } from "../counting.ts";
+import { CHANGED_TASK_SQL, type ChangedTask, changedTasksOf } from "../derived/step.ts";
 import { RECORDS } from "../store.ts";
 import { Deriver } from "./deriver.ts";
 import { Rollups } from "./rollups.ts";
@@ -37,7 +38,8 @@ export class Writer {
   readonly #hide: Statement[];
   readonly #dropOlderReadings: Statement[];
   readonly #hidden: Statement;
-  readonly #attemptsIfOpen: Statement;
+  readonly #task: Statement<[string], Task>;
+  readonly #attemptsOf: Statement<[string], Attempt>;
 
   constructor(db: Database) {
     this.#rollups = new Rollups(db);
@@ -49,7 +51,7 @@ export class Writer {
     };
     this.#cutOff = db.prepare("SELECT max(cut_off) FROM prunings").pluck();
     this.#storedTasks = db.prepare(
-      "SELECT task_id, session_id, started_at FROM task_records WHERE task_id IN (SELECT value FROM json_each(?))",
+      `SELECT ${CHANGED_TASK_SQL} FROM task_records WHERE task_id IN (SELECT value FROM json_each(?))`,
     );
     this.#importedTasksWith = db
       .prepare<[string], string>(
@@ -67,17 +69,16 @@ export class Writer {
       db.prepare("INSERT OR IGNORE INTO hidden_tasks VALUES (?)"),
       ...KINDS.map((kind) => db.prepare(`DELETE FROM ${RECORDS[kind].relation} WHERE task_id = ?`)),
     ];
-    this.#dropOlderReadings = [RECORDS.attempts, RECORDS.failures].map(({ relation }) =>
-      db.prepare(`DELETE FROM ${relation} WHERE task_id = :task_id AND coalesce(reader_version, 0) < :reader_version`),
+    this.#dropOlderReadings = KINDS.map((kind) =>
+      db.prepare(
+        `DELETE FROM ${RECORDS[kind].relation} WHERE task_id = ? AND source = 'import' AND coalesce(reader_version, 0) < ?`,
+      ),
     );
     this.#hidden = db
       .prepare("SELECT task_id FROM hidden_tasks WHERE task_id IN (SELECT value FROM json_each(?))")
       .pluck();
-    this.#attemptsIfOpen = db.prepare(
-      `SELECT * FROM attempt_records WHERE task_id = :id
-       AND NOT EXISTS (SELECT 1 FROM task_records WHERE task_id = :id AND outcome <> 'unfinished' AND source <> 'import')
-       ORDER BY started_at, attempt_no`,
-    );
+    this.#task = db.prepare("SELECT * FROM task_records WHERE task_id = ?");
+    this.#attemptsOf = db.prepare("SELECT * FROM attempt_records WHERE task_id = ? ORDER BY started_at, attempt_no");
   }
 
   /** Returns how many records were left out as pruned. */
@@ -87,7 +88,7 @@ export class Writer {
     const importedTaskIds = [
       ...new Set(KINDS.flatMap((kind) => (kept[kind] as AnyRecord[]).filter(isImported).map(({ task_id }) => task_id))),
     ];
-    const open = attemptsWithoutEnd(kept).map((attempt) => attempt.task_id);
+    const open = changedTasksOf(kept).flatMap((task) => (task.open ? task.task_id : []));
     // A better record can move a task to another session, as when the original of a fork's copy is found.
     const former = this.#storedTasks.all(JSON.stringify([...importedTaskIds, ...open]));
     this.#rollups.markTasks(former.map((task) => task.task_id));
@@ -104,12 +105,8 @@ export class Writer {
     const wereStored = new Set(former.map((task) => task.task_id));
     // What a newer reader did not write again is something that the older one took for an attempt by mistake.
     for (const task of news.tasks.filter(({ task_id }) => wereStored.has(task_id)))
-      for (const statement of this.#dropOlderReadings) statement.run(task);
-    for (const id of open) {
-      const [first, ...rest] = this.#attemptsIfOpen.all({ id }) as Attempt[];
-      const task = first && unfinishedRow([first, ...rest]);
-      if (task && this.#upsert.tasks(task) !== "outranked") news.tasks.push(task);
-    }
+      for (const statement of this.#dropOlderReadings) statement.run(task.task_id, task.reader_version);
+    for (const id of open) this.#listUnfinished(id, news);
 
     const changed = changedTasksOf(news);
     const changedIds = new Set(KINDS.flatMap((kind) => news[kind].flatMap(({ task_id }) => task_id ?? [])));
@@ -119,6 +116,22 @@ export class Writer {
       news.attempts.filter(({ task_id }) => !revisedTasks.has(task_id)),
     );
     return pruned;
+  }
+
+  /** See `Store.retract`. */
+  retract(taskIds: string[], reader: number): void {
+    const stored = this.#storedTasks.all(JSON.stringify(taskIds));
+    this.#rollups.markTasks(taskIds);
+    for (const { task_id } of stored) for (const statement of this.#dropOlderReadings) statement.run(task_id, reader);
+    this.#deriver.update(stored);
+  }
+
+  #listUnfinished(taskId: string, news: Records): void {
+    const stored = this.#task.get(taskId);
+    if (stored && stored.outcome !== "unfinished" && !isImported(stored)) return;
+    const [first, ...rest] = this.#attemptsOf.all(taskId);
+    const task = first && unfinishedRow([first, ...rest], stored);
+    if (task && this.#upsert.tasks(task) !== "outranked") news.tasks.push(task);
   }
 
   #insert(records: Records, { news, revisedTasks }: Stored, wanted: (record: AnyRecord) => boolean): void {

@@ -12,7 +12,11 @@ function settle({ tasks, attempts }, stored, touched) {
     const plan = planChanges(
       range,
       stored.filter((row) => meets(row, range)),
-      inOrder(within, (task) => byTask.get(task.task_id)),
+      inOrder(
+        within,
+        (task) => byTask.get(task.task_id),
+        () => [],
+      ),
     );
     if (!plan.wider) return { ...plan, rounds, tasksRead: within.length };
     range = plan.wider;
