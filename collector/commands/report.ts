@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { formatCount } from "../../core/common/figures.ts";
+import { pathsIn } from "../../core/config/paths.ts";
 import {
   definitionOf,
   descriptionOf,
@@ -17,6 +18,7 @@ import { OWN_ZONE } from "../reports/zones.ts";
 import { CLICKHOUSE, SQLITE } from "../store/dialects.ts";
 import { isClickHouseUrl, namedStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";
+import { maskedForPrinting } from "../terminal/error-texts.ts";
 import { asResult, notice, type OutputOptions, print, printAs } from "../terminal/output.ts";
 import { reportView } from "../terminal/report-views.ts";
 import { labelled, wrap } from "../terminal/table.ts";
@@ -82,7 +84,7 @@ async function run(name: string, options: Options): Promise<void> {
   if (options.sql) return printSql(reportName, query, options.db);
 
   await withStore(options, async (store) => {
-    const report = await runReport(store, reportName, query);
+    const report = maskedForPrinting(await runReport(store, reportName, query), pathsIn());
     const empty = report.rows.length === 0 && (await emptyView(store, report));
     await printAs(options, { json: report, csv: report, text: () => empty || reportView(report) });
     noteMoreRows(report, limit);

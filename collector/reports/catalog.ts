@@ -48,6 +48,7 @@ export interface Report extends Result {
   total?: number;
   /** Of `cost`. */
   dearest?: Row[];
+  response_models?: Row[];
   /** What the data cannot say. */
   caveat?: string;
 }

@@ -1,14 +1,12 @@
 // The reports on errors, and on the retries that followed them.
-import { nextCheck } from "../../core/errors/failure-kind.ts";
-import { shippedRules } from "../../core/rules/builtin/index.ts";
+import { adviceOnRow } from "../../core/rules/advice.ts";
 import type { Result } from "../store/store.ts";
 import type { ReportDefinition } from "./definition.ts";
 import { runQuery } from "./query.ts";
-import { withColumns, withTotal } from "./results.ts";
+import { withColumns, withoutColumn, withTotal } from "./results.ts";
 
 function withNextCheck<R extends Result>(result: R): R {
-  const advice = new Map(shippedRules().map((rule) => [rule.id, rule.waitHint]));
-  return withColumns(result, { next_check: (row) => advice.get(String(row.rule_id)) ?? nextCheck(row.failure_kind) });
+  return withoutColumn(withColumns(result, { next_check: adviceOnRow }), "error_class");
 }
 
 const TASK_COUNTS = ["tasks_hit", "tasks_lost", "tasks_recovered"];

@@ -13,11 +13,15 @@ export function withColumns<R extends Result>(result: R, added: Record<string, A
   };
 }
 
-/** A query says in the column `total` how many rows it had before its limit. A report says that once. */
-export function withTotal({ columns, rows }: Result): Result & { total: number } {
+export function withoutColumn<R extends Result>(result: R, name: string): R {
   return {
-    columns: columns.filter((column) => column !== "total"),
-    rows: rows.map(({ total, ...row }) => row),
-    total: Number(rows[0]?.total ?? 0),
+    ...result,
+    columns: result.columns.filter((column) => column !== name),
+    rows: result.rows.map(({ [name]: _left, ...row }) => row),
   };
+}
+
+/** A query says in the column `total` how many rows it had before its limit. A report says that once. */
+export function withTotal(result: Result): Result & { total: number } {
+  return { ...withoutColumn(result, "total"), total: Number(result.rows[0]?.total ?? 0) };
 }

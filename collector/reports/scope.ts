@@ -74,9 +74,15 @@ export function taskScopeSql({ filters = {}, overlap }: Query, bind: Bind): stri
   return startedInRangeSql(others, bind) + inRange + usedModelSql(filters, bind);
 }
 
+/** Conditions on `episode_shares`. With `by_failure`, a share lies where its model first failed, and not its episode. */
+export function shareScopeSql({ filters = {}, by_failure }: Query, bind: Bind): string {
+  return by_failure ? filterSql(filters, bind, "failed_at") + nearbySql(filters, bind) : filterSql(filters, bind);
+}
+
 /** Conditions on `episodes`. A model has those in which it failed, though another may have begun them. */
-export function episodeScopeSql(filters: Filters, bind: Bind): string {
-  const { provider, model, ...others } = filters;
-  const ofModel = `episode_id IN (SELECT episode_id FROM episode_shares WHERE TRUE${filterSql(filters, bind)})`;
-  return filterSql(others, bind) + ((provider ?? model) === undefined ? "" : ` AND ${ofModel}`);
+export function episodeScopeSql(query: Query, bind: Bind): string {
+  const { provider, model, ...others } = query.filters ?? {};
+  const ofShares = ` AND episode_id IN (SELECT episode_id FROM episode_shares WHERE TRUE${shareScopeSql(query, bind)})`;
+  if (query.by_failure) return nearbySql(others, bind) + ofShares;
+  return filterSql(others, bind) + ((provider ?? model) === undefined ? "" : ofShares);
 }

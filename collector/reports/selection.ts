@@ -14,6 +14,8 @@ interface AttemptSelection {
   rule?: string;
   decision?: string;
   mode?: string;
+  fix?: string;
+  wait_reason?: string;
   attempt_no?: number;
   min_attempt_no?: number;
   min_retry_no?: number;
@@ -23,9 +25,14 @@ interface AttemptSelection {
   call_recovered?: boolean;
 }
 
+type TextSelector = "result" | "fingerprint" | "trigger" | "rule" | "decision" | "mode" | "fix" | "wait_reason";
+
 export interface Selection extends AttemptSelection {
   rescued_by?: string;
   no_answer?: boolean;
+  recovery_spent?: boolean;
+  /** Another task's tool started it. */
+  child?: boolean;
   /** Keeps the tasks whose wait ends after this time. */
   waiting_at?: string;
 }
@@ -40,8 +47,7 @@ const endedCallSql = (filters: Filters, bind: Bind): string =>
 
 function attemptConditions(selection: Query, bind: Bind): string {
   const { filters = {}, trigger, attempt_no, min_attempt_no, min_retry_no, gave_up } = selection;
-  const equals = (column: string, name: "result" | "fingerprint" | "trigger" | "rule" | "decision" | "mode"): string =>
-    conditionSql(column, "=", name, selection[name], bind);
+  const equals = (column: string, name: TextSelector): string => conditionSql(column, "=", name, selection[name], bind);
   return [
     equals("outcome", "result"),
     equals("fingerprint", "fingerprint"),
@@ -49,6 +55,8 @@ function attemptConditions(selection: Query, bind: Bind): string {
     equals(trigger ? "cause_rule_id" : "rule_id", "rule"),
     equals("decision", "decision"),
     equals("mode", "mode"),
+    equals("fix", "fix"),
+    equals("wait_reason", "wait_reason"),
     attempt_no !== undefined && ` AND attempt_no = ${attempt_no}`,
     min_attempt_no && ` AND attempt_no >= ${min_attempt_no}`,
     min_retry_no && ` AND retry_no >= ${min_retry_no}`,
@@ -60,11 +68,15 @@ function attemptConditions(selection: Query, bind: Bind): string {
     .join("");
 }
 
-function taskConditions({ rescued_by, no_answer, waiting_at }: Selection, bind: Bind): string {
+function taskConditions(selection: Selection, bind: Bind): string {
+  const { rescued_by, no_answer, recovery_spent, child, waiting_at } = selection;
   return [
     rescued_by && ` AND outcome = 'recovered' AND rescued_by = ${bind("rescued_by", rescued_by)}`,
     no_answer && " AND no_answer IS NOT NULL",
+    recovery_spent && " AND recovery_cost_usd > 0",
+    child && " AND parent_task_id IS NOT NULL",
     conditionSql("waiting_until", ">", "waiting_at", waiting_at, bind),
+    conditionSql("coalesce(alive_until, waiting_until)", ">", "waiting_at", waiting_at, bind),
   ]
     .filter(Boolean)
     .join("");
@@ -72,8 +84,8 @@ function taskConditions({ rescued_by, no_answer, waiting_at }: Selection, bind: 
 
 /** Where retries are counted, each belongs to the model whose error caused it. */
 function attemptFilterSql(selection: Selection, filters: Filters, bind: Bind): string {
-  const { trigger, attempt_no, min_attempt_no, min_retry_no } = selection;
-  const countsRetries = (trigger ?? attempt_no ?? min_attempt_no ?? min_retry_no) !== undefined;
+  const { trigger, fix, wait_reason, attempt_no, min_attempt_no, min_retry_no } = selection;
+  const countsRetries = (trigger ?? fix ?? wait_reason ?? attempt_no ?? min_attempt_no ?? min_retry_no) !== undefined;
   return (countsRetries ? causeFilterSql : filterSql)(filters, bind);
 }
 

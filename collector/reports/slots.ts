@@ -2,7 +2,15 @@
 import type { Dialect } from "../store/dialects.ts";
 import { type Bind, conditionSql, filterSql } from "../store/filters.ts";
 import type { Query } from "./query.ts";
-import { carriedOverSql, causeFilterSql, episodeScopeSql, nearbySql, taskScopeSql, usedModelSql } from "./scope.ts";
+import {
+  carriedOverSql,
+  causeFilterSql,
+  episodeScopeSql,
+  nearbySql,
+  shareScopeSql,
+  taskScopeSql,
+  usedModelSql,
+} from "./scope.ts";
 import { attemptListSql, taskListSql } from "./selection.ts";
 import { localDateSql } from "./zones.ts";
 
@@ -65,7 +73,8 @@ export function slotsOf(file: string, query: Query, dialect: Dialect): Slots {
     task_list: (bind) => taskListSql(query, bind),
     attempt_list: (bind) => attemptListSql(query, bind),
     carried_over: (bind) => since && carriedOverSql(filters, bind, dialect) + usedModelSql(filters, bind),
-    episode_scope: (bind) => episodeScopeSql(filters, bind),
+    episode_scope: (bind) => episodeScopeSql(query, bind),
+    share_scope: (bind) => shareScopeSql(query, bind),
     by: () => labelSql(query, dialect),
     period: () => period && PERIODS[period],
     materialized: () => dialect.materialized,

@@ -8,11 +8,12 @@ export const cost: ReportDefinition = {
   groups: true,
   compares: { key: ["label"], figures: ["lost_per_100_tasks_ms", "retry_cost_per_100_tasks_usd"] },
   async run(store, query) {
-    const [result, { rows }] = await Promise.all([
+    const [result, dearest, answered] = await Promise.all([
       runQuery(store, "cost", query),
       runQuery(store, "dearest", { ...query, limit: 5 }),
+      runQuery(store, "parts/response-models", query),
     ]);
-    return { ...result, dearest: rows };
+    return { ...result, dearest: dearest.rows, response_models: answered.rows };
   },
 };
 

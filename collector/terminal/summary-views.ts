@@ -1,5 +1,6 @@
 // The summary and the cost report, which share their lines on money.
 import { oneLine, plural } from "../../core/common/text.ts";
+import { noFailureText } from "../analysis/advice/wording.ts";
 import type { Report } from "../reports/catalog.ts";
 import type { Row } from "../store/store.ts";
 import { defaultTable } from "./default-tables.ts";
@@ -8,7 +9,12 @@ import { type Column, column, FORMATS, labelled, sum, table, wrap } from "./tabl
 type Line = [label: string, text: string];
 
 const { count, duration, money, rate, text } = FORMATS;
-const RESCUERS: Record<string, string> = { marker: "a marker", fallback: "a fallback", extension: "another extension" };
+const RESCUERS: Record<string, string> = {
+  marker: "a marker",
+  fix: "a fix",
+  fallback: "a fallback",
+  extension: "another extension",
+};
 
 const share = (row: Row, rateKey: string, part: string, ...others: string[]): string =>
   `${rate(row[rateKey])} (${count(row[part])} of ${count(sum(row, part, ...others))})`;
@@ -44,8 +50,13 @@ function moneyLines(row: Row): Line[] {
       : `; apart from that, about ${money(row.estimated_cost_usd)} estimated for broken streams`;
   const cacheMiss = `about ${money(row.cache_miss_cost_usd)} estimated, which good replies paid after errors had let the prompt cache go cold`;
   const total = `${money(row.total_cost_usd)} reported, with compactions and everything else that pi counts`;
+  const recovery = `${money(row.recovery_cost_usd)} on fallback models and on its own attempts that failed, estimates included`;
+  const cost = row.cut_off_cost_usd ? `; their ${money(row.cut_off_cost_usd)} is part of the retry cost` : "";
+  const cutOff = `${plural(Number(row.cut_off_calls), "tool call")} never ran, because the output limit cut the reply off${cost}`;
   return [
     ["Retry cost", reported + estimated],
+    ...lineIf(row.recovery_cost_usd, "Recovery spent", recovery),
+    ...lineIf(row.cut_off_calls, "Cut off", cutOff),
     ...lineIf(row.cache_miss_cost_usd, "Cache misses", cacheMiss),
     ["All attempts", (row.cost_usd === null ? "no cost reported" : `${money(row.cost_usd)} reported`) + unpriced],
     ...lineIf(sum(row, "compaction_cost_usd", "other_cost_usd"), "All money", total),
@@ -66,6 +77,7 @@ function outcomeTable(row: Row): string {
       line("Cancelled", count(row.cancelled), count(row.cancelled_attempts)),
       ...(row.ended_by_signal ? [line("Of those, by a signal", count(row.ended_by_signal))] : []),
       line("Unfinished", count(row.unfinished)),
+      ...(row.child_tasks ? [line("Started by another task", count(row.child_tasks))] : []),
       ...(row.resent_attempts ? [line("Resent", "", count(row.resent_attempts))] : []),
     ],
   );
@@ -83,8 +95,11 @@ function creditLines({ triggers = [], rescues = [] }: Report): Line[] {
   ];
 }
 
+/** A column that would be empty in every row is left out. */
+const columnIfAny = (rows: Row[], key: string, heading: string, format: "count" | "money"): Column[] =>
+  rows.some((row) => row[key]) ? [column(key, heading, format, format === "money" ? undefined : "drop")] : [];
+
 function groupedSummary({ rows, by }: Report): string {
-  const noAnswers = rows.some((row) => row.no_answer) ? [column("no_answer", "no answer", "count", "drop")] : [];
   return table(
     [
       labelColumn(by),
@@ -97,10 +112,11 @@ function groupedSummary({ rows, by }: Report): string {
         ? column("failed_attempts", "errors", "count")
         : { heading: "attempts failed", cell: attemptRate, right: true },
       column("lost_ms", "time lost", "duration", "drop"),
-      ...noAnswers,
+      ...columnIfAny(rows, "no_answer", "no answer", "count"),
       column("retries", "retries", "count", "drop"),
       column("retry_cost_usd", "reported", "money", "drop"),
       column("estimated_cost_usd", "estimated", "money", "drop"),
+      ...columnIfAny(rows, "recovery_cost_usd", "recovery", "money"),
       column("cancelled", "cancelled", "count", "drop"),
       column("unfinished", "unfinished", "count", "drop"),
     ],
@@ -111,7 +127,7 @@ function groupedSummary({ rows, by }: Report): string {
 export function summaryView(report: Report): string {
   if (report.by) return groupedSummary(report);
   const [row = {}] = report.rows;
-  const { text: advice = "None needed: no task failed.", command } = report.advice ?? {};
+  const { text: advice = noFailureText(report.filters), command } = report.advice ?? {};
   // On a line of its own and unwrapped, so that it can be copied.
   const toRun = command ? `\n  ${oneLine(command)}` : "";
   return [
@@ -130,6 +146,7 @@ function groupedCost({ rows, by }: Report): string {
       column("retry_cost_usd", "reported", "money"),
       column("retry_cost_share", "of money", "rate", "drop"),
       column("estimated_cost_usd", "estimated", "money"),
+      ...columnIfAny(rows, "recovery_cost_usd", "recovery", "money"),
       column("cache_miss_cost_usd", "cache misses", "money", "drop"),
       column("failed_ms", "in errors", "duration", "drop"),
       column("wait_ms", "in waits", "duration", "drop"),
@@ -152,10 +169,23 @@ function totalCost(row: Row): string {
   ]);
 }
 
+const RESPONSE_MODEL_COLUMNS = [
+  column("model", "asked for", "text", "cut"),
+  column("response_model", "answered", "text", "cut"),
+  column("attempts", "attempts", "count"),
+  column("cost_usd", "reported", "money"),
+];
+
 export function costView(report: Report): string {
-  const { rows, by, dearest = [] } = report;
-  const totals = by ? groupedCost(report) : totalCost(rows[0] ?? {});
-  if (dearest.length === 0) return totals;
-  const tasks = defaultTable({ report: "dearest", columns: [], rows: dearest });
-  return `${totals}\n\n${wrap('The tasks that lost the most time; "pi-retrace show <task>" opens one')}\n${tasks}`;
+  const { rows, by, dearest = [], response_models: answered = [] } = report;
+  const section = (heading: string, text: string): string => `${wrap(heading)}\n${text}`;
+  const tasks = { report: "dearest", columns: [], rows: dearest };
+  return [
+    by ? groupedCost(report) : totalCost(rows[0] ?? {}),
+    answered.length > 0 && section("The models that a gateway chose", table(RESPONSE_MODEL_COLUMNS, answered)),
+    dearest.length > 0 &&
+      section('The tasks that lost the most time; "pi-retrace show <task>" opens one', defaultTable(tasks)),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
 }

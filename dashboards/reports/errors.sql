@@ -9,6 +9,7 @@ WITH
       max(failure_kind) AS failure_kind, max(reason) AS reason, sum(retry) AS retry, sum(compact) AS compact,
       sum(exhausted) AS exhausted, sum(retry_disabled) AS retry_disabled, sum(stopped_by_rule) AS stopped_by_rule,
       sum(blocked_by_pi) AS blocked_by_pi, sum(not_retryable) AS not_retryable, max(example) AS example,
+      max(error_class) AS error_class,
       -- A task whose errors lie on several days or models has several rows, and is named in each.
       sum(CASE WHEN split_task IS NULL THEN tasks_hit ELSE 0 END) + count(DISTINCT split_task) AS tasks_hit,
       sum(CASE WHEN split_task IS NULL THEN tasks_lost ELSE 0 END)
@@ -29,7 +30,7 @@ SELECT
   first_seen, substr(latest, 1, 24) AS last_seen, http_status, error_code, failure_kind, reason,
   nullif(substr(latest, 25), '') AS rule_id,
   retry, compact, exhausted, retry_disabled, stopped_by_rule, blocked_by_pi, not_retryable, example,
-  tasks_hit, tasks_lost, tasks_recovered, count(*) OVER () AS total
+  tasks_hit, tasks_lost, tasks_recovered, error_class, count(*) OVER () AS total
 FROM error_groups AS g
 LEFT JOIN waits AS w ON w.cause_fingerprint = g.fingerprint
 ORDER BY /*{order}*/ errors DESC, fingerprint NULLS LAST

@@ -7,8 +7,10 @@ SELECT
   CASE WHEN stage IN ('tool', 'resource') THEN name END AS tool_or_file,
   count(*) AS failures,
   count(DISTINCT task_id) AS tasks,
-  max(started_at) AS last_seen
+  max(started_at) AS last_seen,
+  max(error_class) AS error_class
 FROM failures
-WHERE TRUE /*{filters}*/
+-- A wait is time that another's error cost, and no failure of its own.
+WHERE coalesce(stage, '') <> 'wait' /*{filters}*/
 GROUP BY 1, 2, 3
 ORDER BY 4 DESC, 1 NULLS LAST, 2, 3 NULLS LAST;

@@ -29,7 +29,8 @@ WITH
       count(*) AS attempts,
       count(*) FILTER (WHERE outcome = 'ok') AS succeeded,
       count(*) FILTER (WHERE outcome = 'error') AS failed,
-      coalesce(sum(duration_ms) FILTER (WHERE outcome = 'error'), 0) AS lost_ms,
+      coalesce(sum(duration_ms) FILTER (WHERE outcome = 'error'), 0)
+        + coalesce(sum(wait_ms) FILTER (WHERE wait_reason = 'shared'), 0) AS lost_ms,
       sum(cost_usd) FILTER (WHERE outcome = 'error') AS wasted_cost_usd,
       sum(estimated_cost_usd) FILTER (WHERE outcome = 'error') AS estimated_cost_usd
     FROM attempts

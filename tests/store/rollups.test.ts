@@ -33,6 +33,18 @@ test.each([
   expect([before > 0, await tasks(query)]).toEqual([true, before]);
 });
 
+test.each(["summary", "errors", "models", "parts/reply-times", "parts/retries"])(
+  "%s looks up the records of the days that are not rolled up, and reads no others",
+  async (file) => {
+    const { store } = await rolledUpStore();
+    const explain = (sql, values) => store.query(sql.includes("_facts") ? `EXPLAIN QUERY PLAN ${sql}` : sql, values);
+    const { rows } = await runQuery({ dialect: store.dialect, query: explain }, file, { filters: { project: "shop" } });
+    const readings = rows.map(({ detail }) => detail).filter((detail) => /^(SCAN|SEARCH) \w+_records/.test(detail));
+    expect(readings).not.toEqual([]);
+    expect(readings.filter((detail) => /^SCAN|AUTOMATIC/.test(detail))).toEqual([]);
+  },
+);
+
 test("a late task counts at once, and only the days that it has records on are rolled up again", async () => {
   const { store, tasks, staleDays } = await rolledUpStore();
   const before = await tasks();

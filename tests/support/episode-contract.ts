@@ -3,7 +3,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { isoTime } from "../../core/common/time.ts";
-import { makeRecord } from "../../core/recording/records.ts";
 import { toRecords } from "./history.ts";
 import { ERRORS, recordsOf, session } from "./scripted-session.ts";
 import { asImported, asReleased } from "./store-contract.ts";
@@ -203,23 +202,14 @@ export function episodeContract(open, { numRuns, batches }) {
   });
 
   test("a shared wait is blocked time with its cause, though no attempt of the task failed", async () => {
-    const { tasks, attempts } = session(NOON).reply().end().records;
-    const [{ task_id, session_id, trace_id, span_id }] = tasks;
-    const started_at = tasks[0].started_at;
-    const ofTask = { task_id, session_id, trace_id, span_id, started_at, task_started_at: started_at };
-    const cause = { provider: "acme", model: "large", reason: "rate_limit", failure_kind: "throttled" };
-    const wait = makeRecord("failures", ofTask, cause, { failure_id: "1", stage: "wait", duration_ms: 40_000 });
+    const { failures, ...others } = session(NOON).shareWait(ERRORS.throttled, 40_000).reply().end().records;
     const store = await open();
-    await store.write({
-      tasks,
-      attempts: attempts.map((one) => ({ ...one, started_at: isoTime(Date.parse(started_at) + 40_000) })),
-      failures: [],
-    });
-    await store.write({ tasks: [], attempts: [], failures: [wait] });
+    await store.write({ ...others, failures: [] });
+    await store.write({ tasks: [], attempts: [], failures });
     for (const step of [() => {}, () => store.rederive()]) {
       await step();
       expect(await rowsOf(store, "SELECT blocked_ms, failed_attempts, reason, model FROM episodes")).toEqual([
-        [40_000, 0, "rate_limit", "large"],
+        [40_000, 0, ERRORS.throttled.reason, "large"],
       ]);
     }
   });

@@ -35,6 +35,7 @@ const STORIES = [-30, -5.6, -1, 18.4].flatMap((hours) => {
     .fail(ERRORS.cap)
     .end()
     .wait(5 * HOUR_MS)
+    .shareWait(ERRORS.throttled, 40_000)
     .reply()
     .end();
   return [...entries, ...asImported(entries)];

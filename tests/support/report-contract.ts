@@ -1,9 +1,10 @@
 // Small histories whose figures can be checked on paper. Every engine must give them.
 import { describe, expect, test } from "vitest";
 import { runReport } from "../../collector/reports/catalog.ts";
+import { reportView } from "../../collector/terminal/report-views.ts";
 import { ERRORS, recordsOf, session } from "./scripted-session.ts";
 
-const { overloaded, unavailable, eof, cap, badKey, overflow } = ERRORS;
+const { throttled, overloaded, unavailable, eof, cap, badKey, overflow } = ERRORS;
 const T0 = "2026-11-02T10:00:00Z";
 
 /** What pi does unaided in an outage: four attempts of 1 s, with 14 s of waits between them. */
@@ -198,11 +199,90 @@ export function reportContract(openStore) {
     });
   });
 
+  describe("what recovery and other processes cost", () => {
+    test("what recovery spent on a fallback is shown, on the model that it was spent on", async () => {
+      const story = session(T0).reply({ cost_usd: 1 }).fail(cap, "fallback").use("paid", "dear");
+      const report = await reportsOn(story.reply({ cost_usd: 16 }).reply({ cost_usd: 8 }).end());
+      for (const name of ["summary", "cost"]) {
+        const whole = await report(name);
+        expect(whole.rows).toMatchObject([{ recovery_cost_usd: 24, retry_cost_usd: null, cost_usd: 25 }]);
+        expect(reportView(whole)).toMatch(/Recovery spent +\$24\.00 on fallback models/);
+        expect(pick((await report(name, { by: "model" })).rows, "label", "recovery_cost_usd")).toEqual([
+          ["dear", 24],
+          ["large", null],
+        ]);
+      }
+      expect((await report("recovery")).rows).toMatchObject([{ trigger: "fallback", attempts: 1, succeeded: 1 }]);
+    });
+
+    test("replies whose tool calls were cut off are waste, also in a task that used two models", async () => {
+      const cutOff = { cut_off_calls: 1, cost_usd: 2 };
+      const story = session(T0).reply(cutOff).reply(cutOff).use("zeta", "small").reply({ cost_usd: 1 }).end();
+      const report = await reportsOn(story);
+      const summary = await report("summary");
+      expect(summary.rows).toMatchObject([{ ok: 1, cut_off_calls: 2, cut_off_cost_usd: 4, retry_cost_usd: 4 }]);
+      expect(reportView(summary)).toMatch(/Cut off +2 tool calls never ran/);
+      expect(pick((await report("cost", { by: "model" })).rows, "label", "cut_off_calls", "retry_cost_usd")).toEqual([
+        ["large", 2, 4],
+        ["small", 0, 0],
+      ]);
+    });
+
+    test("a shared wait is blocked and lost time of the error that caused it, and no failure", async () => {
+      const told = session(T0).fail(throttled, "recovery").wait(45_000).reply().end();
+      const sharing = ["a", "b"].map((host) => session(T0, { host }).shareWait(throttled, 40_000).reply().end());
+      const report = await reportsOn(told, ...sharing);
+      expect((await report("summary")).rows).toMatchObject([
+        { ok: 2, failed_attempts: 1, episodes: 3, blocked_ms: 126_000, lost_ms: 126_000 },
+      ]);
+      expect(pick((await report("errors")).rows, "errors", "lost_ms")).toEqual([[1, 126_000]]);
+      expect(pick((await report("failures")).rows, "failures")).toEqual([[1]]);
+    });
+
+    test("four children that one outage held up together blocked their prompt once", async () => {
+      const children = [0, 1, 2, 3].map((index) => {
+        const story = session(Date.parse(T0) + 3000 * index, { root_session_id: "parent" });
+        return story.fail(unavailable, "native").wait(99_000).reply().end();
+      });
+      const report = await reportsOn(...children);
+      expect((await report("summary")).rows).toMatchObject([{ blocked_ms: 109_000, median_blocked_ms: 100_000 }]);
+    });
+
+    test("the cost report says which models a gateway chose, and what each cost", async () => {
+      const story = session(T0).use("router", "auto").reply({ cost_usd: 1 });
+      for (const [response_model, cost_usd] of [
+        ["small", 1],
+        ["big", 4],
+        ["big", 4],
+      ])
+        story.reply({ response_model, cost_usd });
+      const cost = await (await reportsOn(story.end()))("cost");
+      expect(pick(cost.response_models, "model", "response_model", "attempts", "cost_usd")).toEqual([
+        ["auto", "big", 2, 8],
+        ["auto", "small", 1, 1],
+      ]);
+      expect(reportView(cost)).toMatch(/auto +big +2 +\$8\.00/);
+    });
+
+    test("an incident's episodes are those in which its provider failed then, whenever they began", async () => {
+      const story = session(T0).fail(cap, "fallback").use("zeta", "small").wait(3_600_000).fail(unavailable, "native");
+      const report = await reportsOn(story.reply().end());
+      const filters = { provider: "zeta", since: "2026-11-02T11:00:00.000Z" };
+      expect((await report("episodes", { filters })).total).toBe(0);
+      expect((await report("episodes", { filters, by_failure: true })).total).toBe(1);
+    });
+  });
+
   describe("credit", () => {
     test("each rescue goes to whoever made it", async () => {
       const story = session(T0);
       for (const by of ["native", "native", "marker", "recovery", "fallback", "not_retryable"])
-        story.fail(unavailable, by).reply().end();
+        story
+          .use("acme", "large")
+          .fail(unavailable, by)
+          .use("acme", by === "fallback" ? "small" : "large")
+          .reply()
+          .end();
       const { rows, rescues, triggers } = await (await reportsOn(story))("summary");
       expect(rows).toMatchObject([{ recovered: 6, rescued_by_pi: 2, rescued_by_marker: 1, retries: 6 }]);
       const others = ["extension", "fallback", "marker"].map((name) => [name, 1]);

@@ -105,8 +105,14 @@ class ScriptedSession {
   }
 
   compact({ ms = 1000, costUsd = null, error = undefined } = {}) {
-    if (error) this.recorder.addCompactionFailure(this.nowMs, ms, error);
+    if (error) this.#delay("summary failure", ms, error);
     this.recorder.noteCompaction(ms, costUsd, !error);
+    return this.wait(ms);
+  }
+
+  /** Waits because another process met this error. */
+  shareWait(error, ms) {
+    this.#delay("shared wait", ms, error);
     return this.wait(ms);
   }
 
@@ -129,6 +135,10 @@ class ScriptedSession {
     this.recorder.finish(this.nowMs);
     this.#recorder = undefined;
     return this;
+  }
+
+  #delay(kind, durationMs, error) {
+    this.recorder.addDelay({ kind, startedAtMs: this.nowMs, durationMs, cause: { ...error, ...this.#model } });
   }
 
   #id(length) {

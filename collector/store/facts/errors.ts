@@ -23,7 +23,7 @@ WITH
   errors AS ${materialized} (
     SELECT
       a.task_id AS task_id, started_at, provider, model, project, team, host, call_id, attempt_no, duration_ms,
-      fingerprint, http_status, error_code, failure_kind, reason, rule_id, decision, error_text, task_outcome,
+      fingerprint, http_status, error_code, failure_kind, reason, error_class, rule_id, decision, error_text, task_outcome,
       task_started_at, task_ms
     FROM ${selected("attempts")} AS a
     LEFT JOIN (
@@ -54,7 +54,7 @@ SELECT
   -- Rules change, so the latest error's rule is the one named.
   max(started_at || coalesce(rule_id, '')) AS latest,
   max(http_status) AS http_status, max(error_code) AS error_code, max(failure_kind) AS failure_kind,
-  max(reason) AS reason, max(error_text) AS example
+  max(reason) AS reason, max(error_class) AS error_class, max(error_text) AS example
 FROM errors AS e
 LEFT JOIN lost_calls AS c ON c.call_id = e.call_id
 GROUP BY task_id, fingerprint, provider, model, project, team, host, substr(started_at, 1, 10)`;
@@ -63,7 +63,7 @@ export const ERROR_FACTS: Fact = {
   rows: errorsByTask,
   sums: { tasks_hit: "1", ...asThemselves(`errors, recovered, tasks_lost, tasks_recovered, failed_ms, ${DECISIONS}`) },
   least: { first_seen: "started_at" },
-  greatest: asThemselves("latest, http_status, error_code, failure_kind, reason, example"),
+  greatest: asThemselves("latest, http_status, error_code, failure_kind, reason, error_class, example"),
   rollups: [
     ["day", ["fingerprint", "split_task", "provider", "model", "project", "team"]],
     ["day", ["fingerprint", "split_task"]],

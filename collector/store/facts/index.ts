@@ -20,13 +20,13 @@ const ATTEMPT_FACTS: Fact = {
     ok_attempts: oneIf("outcome = 'ok'"),
     failed_attempts: oneIf("outcome = 'error'"),
     resent_attempts: oneIf("outcome = 'resent'"),
-    cache_miss_cost_usd: "cache_miss_cost_usd",
+    ...asThemselves("cost_usd, cache_miss_cost_usd"),
   },
   rollups: [
-    ["hour", LABELS],
+    ["hour", [...LABELS, "response_model"]],
     ["hour", []],
     ["day", LABEL_FILTERS],
-    ["day", LABELS],
+    ["day", [...LABELS, "response_model"]],
   ],
 };
 
@@ -36,7 +36,7 @@ const RETRY_FACTS: Fact = {
     SELECT
       started_at, project, team, host, coalesce(cause_provider, provider) AS provider,
       coalesce(cause_model, model) AS model, trigger, fix, wait_reason, outcome, wait_ms, recovery_cost_usd,
-      CASE WHEN attempt_no > 1 THEN cause_fingerprint END AS cause_fingerprint
+      CASE WHEN attempt_no > 1 OR wait_reason = 'shared' THEN cause_fingerprint END AS cause_fingerprint
     FROM ${selected("attempts")} AS a
     WHERE trigger <> 'initial' OR attempt_no > 1 OR wait_reason IS NOT NULL`,
   sums: {

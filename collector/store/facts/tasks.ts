@@ -174,7 +174,9 @@ export const TASK_FACTS: Fact = {
 const endings = ({ selected, nearby, materialized }: Scope): string => `
 WITH
   ended AS ${materialized} (
-    SELECT task_id, started_at, project, team, host, provider, model, outcome, cancelled_by
+    SELECT task_id, started_at, project, team, host, provider, model, outcome, cancelled_by,
+      CASE WHEN parent_task_id IS NOT NULL THEN 'child' WHEN cancel_signal = 'SIGHUP' THEN 'closed terminal'
+        WHEN cancel_signal = 'SIGINT' THEN 'Ctrl+C' END AS signal_reason
     FROM ${selected("tasks")} AS t
     WHERE outcome IN ('failed', 'cancelled')
   ),
@@ -186,12 +188,15 @@ WITH
     WHERE task_id IN (SELECT task_id FROM ended)${nearby}
   ),
   others AS ${materialized} (
-    SELECT task_id, attempt_id, provider, model, stage, reason, failure_kind
+    SELECT task_id, attempt_id, started_at, provider, model, stage, reason, failure_kind
     FROM failure_records
     WHERE stage IN ('compaction', 'setup') AND task_id IN (SELECT task_id FROM ended)${nearby}
   ),
+  -- A summary can fail several times, and ends on the last. A time has 24 characters.
   compactions AS (
-    SELECT attempt_id, max(reason) AS its_reason, max(failure_kind) AS its_kind
+    SELECT
+      attempt_id, nullif(substr(max(started_at || coalesce(reason, '')), 25), '') AS its_reason,
+      substr(max(started_at || failure_kind), 25) AS its_kind
     FROM others
     WHERE stage = 'compaction'
     GROUP BY attempt_id
@@ -210,7 +215,9 @@ WITH
     UNION ALL
     SELECT task_id, provider, model, stage, NULL, NULL, reason, failure_kind, NULL, NULL FROM others WHERE stage = 'setup'
     UNION ALL
-    SELECT task_id, provider, model, 'signal', NULL, NULL, NULL, 'cancelled', NULL, NULL FROM ended WHERE cancelled_by = 'signal'
+    SELECT task_id, provider, model, 'signal', NULL, NULL, signal_reason, 'cancelled', NULL, NULL
+    FROM ended
+    WHERE cancelled_by = 'signal'
   )
 SELECT
   started_at, project, team, host, c.provider AS provider, c.model AS model, stage, decision, verdict, reason,

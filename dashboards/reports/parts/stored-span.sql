@@ -4,9 +4,9 @@ SELECT
   min(started_at) AS oldest_at,
   max(started_at) AS newest_at
 FROM (
-  SELECT * FROM (SELECT 'attempt' AS kind, started_at FROM attempts ORDER BY started_at DESC LIMIT 1) AS last_attempt
+  SELECT * FROM (SELECT 'attempt' AS kind, started_at FROM attempts WHERE TRUE /*{range}*/ ORDER BY started_at DESC LIMIT 1) AS last_attempt
   UNION ALL
-  SELECT * FROM (SELECT 'task' AS kind, started_at FROM tasks ORDER BY started_at DESC LIMIT 1) AS last_task
+  SELECT * FROM (SELECT 'task' AS kind, started_at FROM tasks WHERE TRUE /*{range}*/ ORDER BY started_at DESC LIMIT 1) AS last_task
   UNION ALL
-  SELECT * FROM (SELECT 'task' AS kind, started_at FROM tasks ORDER BY started_at LIMIT 1) AS first_task
+  SELECT * FROM (SELECT 'task' AS kind, started_at FROM tasks WHERE TRUE /*{range}*/ ORDER BY started_at LIMIT 1) AS first_task
 ) AS ends;
