@@ -3,7 +3,7 @@ import { formatCount } from "../../core/common/figures.ts";
 import { plural } from "../../core/common/text.ts";
 import { pathsIn } from "../../core/config/paths.ts";
 import { caseOf, gainsOf } from "../analysis/advice/changes.ts";
-import { bestRemedy, type Remedy } from "../analysis/advice/remedies.ts";
+import { bestRemedy, type CutOff, cutOffRemedy, type Remedy } from "../analysis/advice/remedies.ts";
 import { type Sender, sendersOf } from "../analysis/advice/senders.ts";
 import {
   type AdviceRow,
@@ -44,7 +44,7 @@ export type Advice = Remedy & Partial<AdviceRow>;
 
 interface Findings {
   rows: AdviceRow[];
-  /** What is left to say if no row saves a task. Undefined if one does, or if nothing failed. */
+  /** What is left to say if no row saves a task. Undefined if one does, or if nothing went wrong. */
   remedy?: Remedy;
   /** Whether every failed task in the range was looked at. */
   complete: boolean;
@@ -74,7 +74,9 @@ async function findings(store: Queryable, { filters = {}, overlap }: Query, most
 
   const remedy = bestRemedy((await runQuery(store, "endings", { filters, overlap })).rows);
   const lead = withoutChange(cases) + (complete ? "" : ` That is of ${ofLost}.`);
-  return { rows, complete, remedy: remedy && { ...remedy, text: `${lead} ${remedy.text}` } };
+  if (remedy) return { rows, complete, remedy: { ...remedy, text: `${lead} ${remedy.text}` } };
+  const [cutOff] = await rowsOf<CutOff>(store, "parts/advice-cut-off", { filters, overlap });
+  return { rows, complete, remedy: cutOff && cutOffRemedy(cutOff) };
 }
 
 /** The one change that would have saved the most of the summary's failed tasks. Null if nothing failed or stalled. */

@@ -89,7 +89,7 @@ async function withTotals(store: Queryable, filters: Filters, found: Incident[])
   for (const incident of found) {
     const { provider, host, started_at: since, ended_at: until } = incident;
     const ofIncident = { ...filters, provider, host: host ?? filters.host, since, until };
-    const [totals] = await rowsOf<Row>(store, "parts/incident-totals", { filters: ofIncident });
+    const [totals] = await rowsOf<Row>(store, "parts/incident-totals", { filters: ofIncident, by_failure: true });
     rows.push({ ...incident, ...totals });
   }
   return rows;

@@ -215,6 +215,13 @@ test("stalled requests bring a timeout well above the longest silence of a good 
   });
 });
 
+test("tool calls that the output limit cut off are named, though no task failed", async () => {
+  const history = stories();
+  history.task(NOON, Array(40).fill({ ...GOOD, cut_off_calls: 1, cost_usd: 0.25 }), { calls: 41 });
+  const { advice } = await reportOn(history, "summary");
+  expect(advice).toEqual({ id: "output-limit", calls: 40, text: expect.stringContaining("$10.00") });
+});
+
 test("filters choose the tasks, whose evidence may lie outside them", async () => {
   const history = blockedUser(blockedUser(), NOON + HOUR, { session_id: "later" });
   const filters = { until: new Date(NOON + SECOND).toISOString() };

@@ -186,6 +186,28 @@ test.each([
   });
 });
 
+test("a fallback's incident has the blocked time that the report on models gives it", async () => {
+  const store = await sqliteWith(failingFallback(2, 8));
+  const ofZenith = async (name) =>
+    (await runReport(store, name, {})).rows.find(({ provider }) => provider === "zenith");
+  // Each session came to it 3 s after its first error.
+  const blocked_ms = 2 * (HOUR - 3 * SECOND);
+  expect([await ofZenith("incidents"), await ofZenith("models")]).toMatchObject([{ blocked_ms }, { blocked_ms }]);
+});
+
+test("what recovery spent on an incident's tasks is in its cost, and a failed resend only once", async () => {
+  const { records, task } = stories();
+  const failed = { ...DOWN, cost_usd: 0.25 };
+  const givenUp = { ...failed, decision: "exhausted", dueRetry: "recovery" };
+  const resent = { ...givenUp, recovery_cost_usd: 0.25 };
+  const onFallback = { ...GOOD, provider: "zenith", cost_usd: 4, recovery_cost_usd: 4 };
+  task(NOON, [failed, failed, failed, givenUp, resent, { ...resent, dueRetry: "fallback" }, onFallback]);
+  records.tasks.at(-1).recovery_cost_usd = 4.5;
+  expect(await incidentsIn(records)).toMatchObject([
+    { retry_cost_usd: 1.5, recovery_cost_usd: 4.5, total_cost_usd: 5.5 },
+  ]);
+});
+
 test("a cap that is under way has lasted until now, and says when it resets", async () => {
   vi.useFakeTimers({ now: NOON + 2 * MINUTE, toFake: ["Date"] });
   onTestFinished(() => vi.useRealTimers());

@@ -1,6 +1,7 @@
 // What a person can do about the failures that no setting would have got past.
 import { sum } from "../../../core/common/lists.ts";
 import { plural } from "../../../core/common/text.ts";
+import { accountOfCutOffCalls } from "../../../core/policy/advice.ts";
 import type { Row } from "../../store/store.ts";
 
 export interface Remedy {
@@ -87,4 +88,15 @@ export function bestRemedy(endings: Row[]): Remedy | undefined {
       calls,
       text: remedy.advise(plural(calls, "call"), plural(calls, "task")),
     }))[0];
+}
+
+/** A row of parts/advice-cut-off.sql. */
+export interface CutOff {
+  calls: number;
+  cost_usd: number | null;
+}
+
+export function cutOffRemedy({ calls, cost_usd }: CutOff): Remedy | undefined {
+  const { cause, advice } = accountOfCutOffCalls(calls, cost_usd);
+  return calls > 0 ? { id: "output-limit", calls, text: `${cause} ${advice}` } : undefined;
 }

@@ -20,7 +20,7 @@ WITH
   )
 SELECT
   errors, attempts, tasks_hit, tasks_lost, machines,
-  (SELECT coalesce(sum(blocked_ms), 0) FROM episode_shares WHERE TRUE /*{filters}*/) AS blocked_ms,
+  (SELECT coalesce(sum(blocked_ms), 0) FROM episode_shares WHERE TRUE /*{share_scope}*/) AS blocked_ms,
   reported_usd AS retry_cost_usd, estimated_usd AS estimated_cost_usd, recovery_usd AS recovery_cost_usd,
   coalesce(other_usd + recovery_usd, other_usd, recovery_usd) AS total_cost_usd
 FROM of_attempts CROSS JOIN of_tasks;
