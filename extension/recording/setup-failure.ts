@@ -1,5 +1,4 @@
 // Runs that die before any request. pi tells an extension of neither kind, so each is inferred.
-import { parseArgs } from "node:util";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { fingerprint } from "../../core/errors/fingerprint.ts";
 import { redact } from "../../core/errors/redact.ts";
@@ -10,7 +9,7 @@ import { selectedModel } from "./models.ts";
 
 export type SetupFailure = Partial<Failure> & { error_text: string };
 
-const MISCONFIGURED = { failure_kind: "resource", reason: "setup", error_class: "misconfigured" };
+export const MISCONFIGURED = { failure_kind: "resource", reason: "setup", error_class: "misconfigured" };
 
 /** Why pi is about to refuse a prompt, if it is. pi may yet find a key, so only the lack of a run confirms this. */
 export function obstacleToPrompt(ctx: ExtensionContext): SetupFailure | undefined {
@@ -18,16 +17,6 @@ export function obstacleToPrompt(ctx: ExtensionContext): SetupFailure | undefine
   if (ctx.modelRegistry.hasConfiguredAuth(ctx.model)) return undefined;
   const error_text = `No API key found for ${ctx.model.provider}.`;
   return { ...selectedModel(ctx), failure_kind: "auth", reason: "auth", error_class: "auth", error_text };
-}
-
-/** pi prints the cause where we cannot read it. It is most often the model that the command line names. */
-export function failedStart(exitCode: number, args: string[]): SetupFailure {
-  const options = { provider: { type: "string" }, model: { type: "string" } } as const;
-  const { values } = parseArgs({ args, options, strict: false });
-  const [provider, model] = [values.provider, values.model].map((value) => (typeof value === "string" ? value : null));
-  const asked = [provider, model].filter(Boolean).join("/");
-  const check = asked ? `Check its output, and that it knows the model "${asked}".` : "Check its output.";
-  return { ...MISCONFIGURED, provider, model, error_text: `pi exited with status ${exitCode} as it started. ${check}` };
 }
 
 /** Records a failed task with no attempt, and its cause. */
