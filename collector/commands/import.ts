@@ -4,7 +4,13 @@ import type { Command } from "commander";
 import { plural } from "../../core/common/text.ts";
 import { pathsIn } from "../../core/config/paths.ts";
 import type { Intake, Tally } from "../ingest/intake.ts";
-import { describeFile, findFiles, type SessionFile } from "../ingest/sessions/find-sessions.ts";
+import {
+  describeFile,
+  findFiles,
+  OPENCLAW_DATABASE_NAME,
+  SESSION_FILE_NAME,
+  type SessionFile,
+} from "../ingest/sessions/find-sessions.ts";
 import { syncLocal } from "../ingest/sync.ts";
 import { namedStore, openStore } from "../store/open.ts";
 import { asResult, notice, type OutputOptions, printAs, progressBar } from "../terminal/output.ts";
@@ -14,21 +20,42 @@ import { withIntake } from "./with-intake.ts";
 
 type Options = GlobalOptions & OutputOptions & { includePruned?: boolean };
 
-function filesAt(path: string): (SessionFile & { named?: boolean })[] {
+const OTHER_NAMES = /\.(?:json|ndjson)$/i;
+/** The journal's own markers, which hold no records. */
+const MARKER_NAMES = /\.jsonl\.(?:done|sent|delivered)$/;
+const SKIPPED_FILES_NAMED = 3;
+
+const mayHoldRecords = ({ path }: SessionFile): boolean =>
+  [SESSION_FILE_NAME, OPENCLAW_DATABASE_NAME, OTHER_NAMES].some((name) => name.test(path));
+
+type FoundFile = SessionFile & { named?: boolean };
+
+function filesAt(path: string): FoundFile[] {
   if (!existsSync(path)) throw new Error(`There is no ${path}; nothing was imported.`);
   return statSync(path).isDirectory()
-    ? findFiles(path, /\.(jsonl?|ndjson)$/i, notice)
+    ? findFiles(path, /./, notice).filter((file) => file.bytes > 0 && !MARKER_NAMES.test(file.path))
     : [{ ...describeFile(resolve(path)), named: true }];
 }
 
-async function importFiles(files: ReturnType<typeof filesAt>, intake: Intake): Promise<void> {
+async function importFiles(files: FoundFile[], intake: Intake): Promise<void> {
   const { readFiles } = await import("../ingest/read-files.ts");
-  const unread = new Set(await readFiles(files, "any", intake, progressBar("Importing")));
-  if (files.some(({ path, named }) => named && unread.has(path))) process.exitCode = 1;
+  const { wanted = [], other = [] } = Object.groupBy(files, (file) =>
+    file.named || mayHoldRecords(file) ? "wanted" : "other",
+  );
+  const unread = new Set(await readFiles(wanted, "any", intake, progressBar("Importing")));
+  if (wanted.some(({ path, named }) => named && unread.has(path))) process.exitCode = 1;
+  if (other.length > 0) {
+    const names = other.slice(0, SKIPPED_FILES_NAMED).map(({ path }) => path);
+    notice(
+      `Skipped ${plural(other.length, "file")} whose name is not that of a session, such as ${names.join(", ")}. Name a file to have it read.`,
+    );
+  }
+  intake.tally.skipped_files += other.length;
 }
 
 function describe(tally: Tally): string {
   const counts: [number, string][] = [
+    [tally.skipped_files, `${plural(tally.skipped_files, "file")} skipped.`],
     [tally.skipped_lines, `${plural(tally.skipped_lines, "bad line")} skipped.`],
     [tally.foreign_spans, `${plural(tally.foreign_spans, "span")} not ours, dropped.`],
     [tally.rejected_spans, `${plural(tally.rejected_spans, "invalid span")} rejected.`],

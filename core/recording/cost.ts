@@ -33,9 +33,12 @@ interface CostlyEntry {
   message?: { role: string; usage?: Reply["usage"] };
 }
 
+/** `model_usage` is oh-my-pi's. */
+const COSTLY_ENTRIES = ["usage", "compaction", "branch_summary", "model_usage"];
+
 /** What pi adds to a session's total for an entry that is no reply: a summary, a cache refresh or a tool's result. */
 export function otherCostOf({ type, usage, message }: CostlyEntry): number | null {
-  if (type === "usage" || type === "compaction" || type === "branch_summary") return reportedCost(usage);
+  if (COSTLY_ENTRIES.includes(type)) return reportedCost(usage);
   return message?.role === "toolResult" ? reportedCost(message.usage) : null;
 }
 

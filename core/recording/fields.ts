@@ -75,8 +75,8 @@ export const TASK_FIELDS = {
   cancel_signal: text("retrace.task.cancel_signal", "`SIGINT` (Ctrl+C), `SIGHUP` (a closed terminal) or `SIGTERM`. NULL if pi was killed outright", format3),
   settings: longText("retrace.task.settings", "The sender's recovery settings and pi's retry settings, as JSON", format3),
   process_id: integer("retrace.task.process_id", "Of the pi that ran it. Never exported", local),
-  folder: longText("retrace.task.folder", "Where pi ran. Never exported", local),
-  session_file: longText("retrace.task.session_file", "NULL after `--no-session`. Never exported", local),
+  folder: longText("retrace.task.folder", "Where pi ran. Live tasks only, and never exported", local),
+  session_file: longText("retrace.task.session_file", "Likewise. NULL after `--no-session`", local),
 };
 
 const task_started_at = time(

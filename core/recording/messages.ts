@@ -19,6 +19,8 @@ export interface Reply {
     output?: number;
     cacheRead?: number;
     cacheWrite?: number;
+    /** How much of `cacheWrite` is kept for an hour. */
+    cacheWrite1h?: number;
     cost?: Partial<Record<"input" | "cacheRead" | "cacheWrite" | "total", number>>;
   };
 }
@@ -28,6 +30,19 @@ export const NO_ATTEMPT_ENTRY = "retrace-no-attempt";
 
 type Block = { type?: unknown; text?: unknown; thinking?: unknown; arguments?: unknown } | null;
 type Diagnostic = { type?: unknown; error?: { message?: unknown } } | null;
+
+/** OpenClaw, under each name that it has had, writes notes of its own as if a model of its own had replied. */
+const HOST_PROVIDERS = ["openclaw", "clawdbot", "moltbot"];
+const HOST_MODELS = ["delivery-mirror", "gateway-injected"];
+
+export const isHostModel = ({ provider, model }: Pick<Attempt, "provider" | "model">): boolean =>
+  HOST_PROVIDERS.includes(provider ?? "") || HOST_MODELS.includes(model ?? "");
+
+/** A message for which no request was made. A gateway that a user has named after such a host reports tokens or errors. */
+export const isHostNote = (reply: Reply): boolean =>
+  (isHostModel(reply) || reply.stopReason === "injected") &&
+  reply.stopReason !== "error" &&
+  usageOf(reply).input_tokens === null;
 
 const isToolCall = (block: Block): boolean => block?.type === "toolCall";
 

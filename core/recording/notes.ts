@@ -12,7 +12,7 @@ export const ERROR_NOTE_ENTRY = "retrace-error";
 /** Comes before a reply that recovery had a hand in. */
 export const ATTEMPT_NOTE_ENTRY = "retrace-attempt";
 export const DELAY_NOTE_ENTRY = "retrace-delay";
-/** What only the task's record says: how it ended in a wait, or what a summary spent of recovery's budget. */
+/** What only the task's record says: how it ended in a wait, what a summary spent of recovery's budget, its children. */
 export const TASK_NOTE_ENTRY = "retrace-task";
 
 // biome-ignore format: lists of names
@@ -27,7 +27,7 @@ export type ErrorNote = Partial<Pick<Attempt, (typeof COLUMNS.error)[number]>> &
 export type AttemptNote = Partial<Pick<Attempt, (typeof COLUMNS.attempt)[number]>> &
   ModelChoice &
   Partial<Omit<PlannedRetry, "fix">>;
-export type TaskNote = Partial<Pick<Task, (typeof COLUMNS.task)[number]>>;
+export type TaskNote = Partial<Pick<Task, (typeof COLUMNS.task)[number]>> & { childSessions?: string[] };
 
 const DUE_RETRIES: readonly DueRetry[] = ["native", "marker", "recovery", "fallback", "fix"];
 const DELAY_KINDS: readonly Delay["kind"][] = ["shared wait", "summary failure", "summary wait"];
@@ -86,5 +86,8 @@ export function readDelayNote(data: unknown): Delay | undefined {
   return delayNoteOf({ kind, startedAtMs, durationMs, cause });
 }
 
-export const readTaskNote = (data: unknown): TaskNote =>
-  isObject(data) ? columnsIn(data, COLUMNS.task, TASK_FIELDS) : {};
+export function readTaskNote(data: unknown): TaskNote {
+  if (!isObject(data)) return {};
+  const childSessions = Array.isArray(data.childSessions) ? data.childSessions.map(String) : undefined;
+  return { ...columnsIn(data, COLUMNS.task, TASK_FIELDS), childSessions };
+}

@@ -162,7 +162,14 @@ export class TaskRecorder {
   }
 
   noteCancellation(cancellation: Cancellation): void {
-    this.#progress.cancellation ??= cancellation;
+    // A session file shows that a task was cancelled before it shows by whom.
+    if (!this.#progress.cancellation?.by)
+      this.#progress.cancellation = {
+        ...cancellation,
+        ...this.#progress.cancellation,
+        by: cancellation.by,
+        signal: cancellation.signal,
+      };
     this.dropRetry(cancellation.confirmedAtMs);
   }
 

@@ -1,7 +1,7 @@
 import { startOf } from "../../core/common/time.ts";
 import { episodesOf, isDelayStage } from "../../core/recording/episodes.ts";
+import type { TimeRange } from "../../core/recording/nearby-sessions.ts";
 import type { Attempt, Entry, Failure, Task } from "../../core/recording/records.ts";
-import type { TimeRange } from "./task-files.ts";
 
 /** Keeps those records of a running task that its episodes are made of. */
 export class BlockedTime {

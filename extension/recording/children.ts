@@ -4,11 +4,15 @@ import { isObject, tryParseJson } from "../../core/common/errors.ts";
 import { sum } from "../../core/common/lists.ts";
 import { hasEnded, thisHost } from "../../core/common/processes.ts";
 import { startOf } from "../../core/common/time.ts";
+import { NearbySessions, type PaidTool, type TimeRange } from "../../core/recording/nearby-sessions.ts";
 import type { TaskStart } from "../../core/recording/task-events.ts";
 import { parseTraceparent } from "../../core/spans/tracer.ts";
-import type { TaskFile, TimeRange } from "./task-files.ts";
+import type { TaskFile } from "./task-files.ts";
 
 export const PARENT_VARIABLE = "PI_RETRACE_PARENT";
+
+/** Some file systems keep times in whole seconds, or in pairs of them. */
+const FILE_TIMES_LAG_MS = 2000;
 
 export interface ParentLink {
   traceId: string;
@@ -52,23 +56,29 @@ export function offerLink({ traceId, spanId, taskId, labels, context }: TaskStar
   else process.env[PARENT_VARIABLE] = value;
 }
 
-export interface PaidTool {
-  ran: TimeRange;
-  costUsd: number;
-}
-
-/** How much of what these tools reported is the cost of children, which have recorded it themselves. */
-export function costOfChildren(tools: readonly PaidTool[], children: readonly TaskFile[]): number {
-  const left = children.map(({ task, costUsd = 0 }) => ({ startMs: startOf(task), costUsd }));
-  return sum(tools, ({ ran: [fromMs, untilMs], costUsd }) => {
-    const started = left.filter(({ startMs }) => fromMs <= startMs && startMs <= untilMs);
-    let foundUsd = 0;
-    for (const child of started) {
-      const takenUsd = Math.min(child.costUsd, costUsd - foundUsd);
-      child.costUsd -= takenUsd;
-      foundUsd += takenUsd;
+/**
+ * How much of what these tools reported is the cost of children, and is counted with them: of those that have recorded
+ * themselves, or else of those that have left a session file, which an import will read.
+ */
+export function costOfChildren(
+  tools: readonly PaidTool[],
+  recorded: readonly TaskFile[],
+  sessionsFolder: string,
+  ownSessionId: string,
+): number {
+  const unclaimed = recorded.map(({ task, costUsd = 0 }) => ({ startMs: startOf(task), costUsd }));
+  const taken = new Set<unknown>([ownSessionId, ...recorded.map(({ task }) => task.session_id)]);
+  const sessions = new NearbySessions(sessionsFolder, (tools[0]?.ran[0] ?? 0) - FILE_TIMES_LAG_MS);
+  return sum(tools, ({ ran, costUsd }) => {
+    let leftUsd = costUsd;
+    for (const child of unclaimed.filter(({ startMs }) => ran[0] <= startMs && startMs <= ran[1])) {
+      const claimedUsd = Math.min(child.costUsd, leftUsd);
+      child.costUsd -= claimedUsd;
+      leftUsd -= claimedUsd;
     }
-    return foundUsd;
+    const found = leftUsd > 0 ? sessions.paidBy({ ran, costUsd: leftUsd }, ({ id }) => taken.has(id)) : [];
+    for (const { id } of found) taken.add(id);
+    return found.length > 0 ? costUsd : costUsd - leftUsd;
   });
 }
 

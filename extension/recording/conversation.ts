@@ -3,7 +3,13 @@ import { sharedTexts } from "../../core/errors/masking/shared-text.ts";
 import { Transcript } from "../../core/errors/masking/transcript.ts";
 import { redact } from "../../core/errors/redact.ts";
 import type { Reply } from "../../core/recording/messages.ts";
-import { COLD_CACHE, cacheAfter, cacheMissCost } from "../../core/recording/prompt-cache.ts";
+import {
+  COLD_CACHE,
+  cacheAfter,
+  cacheCompacted,
+  cacheMissCost,
+  cacheRefreshed,
+} from "../../core/recording/prompt-cache.ts";
 import type { PrivateData } from "../../core/recording/stored-text.ts";
 import { spelledOut } from "../../core/rules/plain-words.ts";
 import { Credentials } from "./credentials.ts";
@@ -28,7 +34,8 @@ export class Conversation {
     for (const entry of earlier) {
       if (entry.type === "message") this.noteMessage(entry.message);
       else this.#transcript.add(entry);
-      if (entry.type === "compaction") this.noteCompaction();
+      if (entry.type === "compaction" || entry.type === "branch_summary") this.noteCompaction();
+      if (entry.type === "usage" && entry.kind === "cache_warm") this.noteCacheRefresh(Date.parse(entry.timestamp));
       if (entry.type === "message" && entry.message.role === "assistant") this.noteReply(entry.message);
     }
   }
@@ -47,8 +54,12 @@ export class Conversation {
     return missCost;
   }
 
+  noteCacheRefresh(atMs: number): void {
+    this.#cache = cacheRefreshed(this.#cache, atMs);
+  }
+
   noteCompaction(summary?: string): void {
-    this.#cache = COLD_CACHE;
+    this.#cache = cacheCompacted(this.#cache);
     this.#transcript.add({ summary });
   }
 

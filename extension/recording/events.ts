@@ -12,6 +12,7 @@ export type Guard = <Event>(
 export function observe(pi: ExtensionAPI, guard: Guard): void {
   pi.on("input", guard((session, _event, ctx) => session.notePrompt(ctx)));
   pi.on("turn_start", guard(({ task }, _event, ctx) => task?.beginTurn(ctx)));
+  pi.on("turn_start", guard((session, _event, ctx) => session.readNewEntries(ctx)));
   pi.on("before_provider_headers", guard((session) => session.noteRequest()));
   pi.on("before_provider_request", guard(({ summary }) => summary?.dropRequest()));
   pi.on("before_provider_request", guard(({ task }) => task?.turn?.noteRequest()));

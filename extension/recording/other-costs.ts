@@ -9,6 +9,7 @@ import { plus } from "../../core/recording/totals.ts";
 export class OtherCosts {
   readonly #seen: Set<string>;
   readonly #countedCompactions: number[] = [];
+  #totalUsd: number | null = null;
 
   constructor(earlier: readonly SessionEntry[]) {
     this.#seen = new Set(earlier.map(({ id }) => id));
@@ -19,15 +20,22 @@ export class OtherCosts {
     if (costUsd !== null) this.#countedCompactions.push(costUsd);
   }
 
-  /** What has been spent since the last call. It walks back over the new entries alone, however long the session. */
-  take({ sessionManager }: ExtensionContext, leafId = sessionManager.getLeafId()): number | null {
-    let totalUsd: number | null = null;
-    for (let id = leafId; id && !this.#seen.has(id); ) {
-      this.#seen.add(id);
-      const entry = sessionManager.getEntry(id);
-      if (entry && !this.#wasCounted(entry)) totalUsd = plus(totalUsd, otherCostOf(entry));
-      id = entry?.parentId ?? null;
+  /** Walks back over the entries that are new since the last call, however long the session. */
+  readNew({ sessionManager }: ExtensionContext, leafId = sessionManager.getLeafId()): SessionEntry[] {
+    const added: SessionEntry[] = [];
+    for (let entry = sessionManager.getEntry(leafId ?? ""); entry && !this.#seen.has(entry.id); ) {
+      this.#seen.add(entry.id);
+      added.push(entry);
+      entry = sessionManager.getEntry(entry.parentId ?? "");
     }
+    for (const entry of added) if (!this.#wasCounted(entry)) this.#totalUsd = plus(this.#totalUsd, otherCostOf(entry));
+    return added.reverse();
+  }
+
+  /** What the entries that were read since the last call have cost. */
+  take(): number | null {
+    const totalUsd = this.#totalUsd;
+    this.#totalUsd = null;
     return totalUsd;
   }
 

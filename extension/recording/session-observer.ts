@@ -1,4 +1,4 @@
-import { basename } from "node:path";
+import { basename, join } from "node:path";
 import type {
   CompactionEntry,
   ExtensionContext,
@@ -13,6 +13,8 @@ import { failureKind } from "../../core/errors/failure-kind.ts";
 import { reportedCost } from "../../core/recording/cost.ts";
 import { randomId } from "../../core/recording/identity.ts";
 import { livenessOf } from "../../core/recording/liveness.ts";
+import { sessionsFolderOf } from "../../core/recording/nearby-sessions.ts";
+import { TASK_NOTE_ENTRY, type TaskNote } from "../../core/recording/notes.ts";
 import { type Failure, type Labels, makeRecord, type Part, type Task } from "../../core/recording/records.ts";
 import type { TaskStart } from "../../core/recording/task-events.ts";
 import { TaskRecorder } from "../../core/recording/task-recorder.ts";
@@ -99,7 +101,16 @@ export class SessionObserver implements SessionParts {
     this.task = undefined;
     const { taskId, spanId, parentSpanId } = observer.recorder.start;
     const children = this.files.of(taskId).filter(({ task }) => task.outcome !== "unfinished");
-    const otherUsd = (this.otherCosts.take(ctx) ?? 0) - costOfChildren(observer.paidTools, children);
+    const paid = costOfChildren(
+      observer.paidTools,
+      children,
+      this.#sessionsFolder(ctx),
+      ctx.sessionManager.getSessionId(),
+    );
+    this.readNewEntries(ctx);
+    const otherUsd = (this.otherCosts.take() ?? 0) - paid;
+    const childSessions = children.flatMap(({ task }) => (task.session_file && task.session_id) || []);
+    if (childSessions.length > 0) this.around.noteInSession(TASK_NOTE_ENTRY, { childSessions } satisfies TaskNote);
     if (otherUsd > ROUNDING_USD) observer.recorder.noteOtherCost(otherUsd);
     const task = observer.finish(aborted);
 
@@ -117,6 +128,15 @@ export class SessionObserver implements SessionParts {
   waitingChildren(): Task[] {
     const children = this.task ? this.files.of(this.task.recorder.start.taskId).map(({ task }) => task) : [];
     return children.filter((task) => livenessOf(task, this.around.clock.now()) === "waiting");
+  }
+
+  /** A cache refresh shows only as an entry in the session. */
+  readNewEntries(ctx: ExtensionContext, leafId?: string | null): void {
+    for (const entry of this.otherCosts.readNew(ctx, leafId)) {
+      if (entry.type === "branch_summary") this.conversation.noteCompaction(entry.summary);
+      if (entry.type === "usage" && entry.kind === "cache_warm")
+        this.conversation.noteCacheRefresh(Date.parse(entry.timestamp));
+    }
   }
 
   noteRequest(): void {
@@ -174,8 +194,9 @@ export class SessionObserver implements SessionParts {
 
   /** What pi spends while idle, as on `/compact`, belongs to the task before. Without one, it waits for the next. */
   recordLateCosts(ctx: ExtensionContext, leafId?: string | null): void {
+    this.readNewEntries(ctx, leafId);
     if (this.task || !this.#lastTask) return;
-    const costUsd = this.otherCosts.take(ctx, leafId);
+    const costUsd = this.otherCosts.take();
     if (costUsd === null) return;
     this.#lastTask = withLateCost(this.#lastTask, costUsd);
     this.around.write({ kind: "tasks", record: this.#lastTask });
@@ -240,6 +261,11 @@ export class SessionObserver implements SessionParts {
     const doomed = this.#doomedPrompt;
     this.#doomedPrompt = undefined;
     if (doomed) recordSetupFailure(doomed.start, doomed.failure, (entry) => this.around.write(entry));
+  }
+
+  #sessionsFolder({ sessionManager }: ExtensionContext): string {
+    const file = sessionManager.getSessionFile();
+    return file ? sessionsFolderOf(file) : join(this.around.host.agentFolder, "sessions");
   }
 
   #taskStart(ctx: ExtensionContext): TaskStart {

@@ -7,12 +7,11 @@ import { replaceFile } from "../../core/common/files.ts";
 import { digest } from "../../core/common/hash.ts";
 import { DAY_MS } from "../../core/common/time.ts";
 import { pathsIn } from "../../core/config/paths.ts";
+import type { TimeRange } from "../../core/recording/nearby-sessions.ts";
 import { makeRecord, type Task } from "../../core/recording/records.ts";
 
 /** Nobody came for a file that has not changed for this long. */
 const KEPT_FOR_MS = 30 * DAY_MS;
-
-export type TimeRange = [fromMs: number, untilMs: number];
 
 export interface TaskFile {
   /** The latest status of a task that waits, or the end of a child. */

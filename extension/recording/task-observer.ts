@@ -7,6 +7,7 @@ import { maxRetries } from "../../core/policy/pi-retry-settings.ts";
 import { estimateCost, reportedCost } from "../../core/recording/cost.ts";
 import { attemptKey, randomId } from "../../core/recording/identity.ts";
 import { NO_ATTEMPT_ENTRY, outputLength, providerText, replyColumns } from "../../core/recording/messages.ts";
+import type { PaidTool } from "../../core/recording/nearby-sessions.ts";
 import {
   ATTEMPT_NOTE_ENTRY,
   type AttemptNote,
@@ -22,7 +23,7 @@ import { failedScriptRequests } from "../../core/recording/script-requests.ts";
 import type { Delay, ModelChoice, Observation, PlannedRetry } from "../../core/recording/task-events.ts";
 import type { TaskRecorder } from "../../core/recording/task-recorder.ts";
 import { FINAL_REVISION, isSentByRecovery, recoveryCost } from "../../core/recording/totals.ts";
-import { offerLink, type PaidTool } from "./children.ts";
+import { offerLink } from "./children.ts";
 import { Compactions } from "./compactions.ts";
 import type { ErrorReading } from "./error-reader.ts";
 import { Interruption } from "./interruption.ts";

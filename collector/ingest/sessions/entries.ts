@@ -1,9 +1,22 @@
 import { isObject, tryParseJson } from "../../../core/common/errors.ts";
 import { RESUME_MESSAGE } from "../../../core/policy/session-entries.ts";
 import { otherCostOf } from "../../../core/recording/cost.ts";
-import { NO_ATTEMPT_ENTRY, type Reply } from "../../../core/recording/messages.ts";
-import { ERROR_NOTE_ENTRY, type ErrorNote, readErrorNote } from "../../../core/recording/notes.ts";
-import { isTrue, type Remark, shown, textOf, timeOf, usageIn, wordOf } from "./values.ts";
+import { isHostNote, NO_ATTEMPT_ENTRY, type Reply } from "../../../core/recording/messages.ts";
+import {
+  ATTEMPT_NOTE_ENTRY,
+  type AttemptNote,
+  DELAY_NOTE_ENTRY,
+  ERROR_NOTE_ENTRY,
+  type ErrorNote,
+  readAttemptNote,
+  readDelayNote,
+  readErrorNote,
+  readTaskNote,
+  TASK_NOTE_ENTRY,
+  type TaskNote,
+} from "../../../core/recording/notes.ts";
+import type { Delay } from "../../../core/recording/task-events.ts";
+import { isTrue, type Remark, shown, textOf, timeOf, usageIn, withoutCachedInput, wordOf } from "./values.ts";
 
 export interface Header {
   sessionId: string | null;
@@ -16,10 +29,23 @@ type Body =
   | { type: "header"; header: Header }
   | { type: "user"; sentAtMs: number }
   | { type: "reply"; reply: Reply }
-  | { type: "tool result"; toolCallId: string; name: string; failed: boolean; content: unknown }
+  | { type: "host note"; reply: Reply }
+  | { type: "tool result"; toolCallId: string; name: string; failed: boolean; content: unknown; details: unknown }
   | { type: "omission"; targetId: unknown }
   | { type: "error note"; note: ErrorNote }
-  | { type: "compaction" | "extension message" | "resume" | "no attempt follows" | "other" };
+  | { type: "attempt note"; note: AttemptNote | undefined }
+  | { type: "delay note"; delay: Delay | undefined }
+  | { type: "task note"; note: TaskNote }
+  | {
+      type:
+        | "compaction"
+        | "branch summary"
+        | "cache refresh"
+        | "extension message"
+        | "resume"
+        | "no attempt follows"
+        | "other";
+    };
 
 /** A line of a session file, in any of its three versions. Version 1 has no ids. */
 export type SessionEntry = Body & {
@@ -43,18 +69,21 @@ const STOP_REASONS = ["stop", "toolUse", "length", "error", "aborted"];
 function replyBody(message: Json, sentAtMs: number, remark: Remark): Body | string {
   const { content, stopReason, diagnostics } = message;
   if (typeof stopReason !== "string") return "an assistant message with no stopReason";
+  const usage = usageIn(message.usage, remark);
+  const isGoogle = typeof message.api === "string" && message.api.startsWith("google");
   const reply: Reply = {
     timestamp: sentAtMs,
     provider: textOf(message.provider) ?? "",
     model: textOf(message.model) ?? "",
+    responseModel: textOf(message.responseModel) ?? undefined,
     content: Array.isArray(content) ? content : [],
     stopReason: wordOf(stopReason, STOP_REASONS),
     rawStopReason: textOf(message.rawStopReason) ?? undefined,
     errorMessage: textOf(message.errorMessage) ?? "",
     diagnostics: Array.isArray(diagnostics) ? diagnostics : undefined,
-    usage: usageIn(message.usage, remark),
+    usage: isGoogle && isObject(message.usage) ? withoutCachedInput(usage, message.usage.totalTokens) : usage,
   };
-  return { type: "reply", reply };
+  return isHostNote(reply) ? { type: "host note", reply } : { type: "reply", reply };
 }
 
 function messageBody(message: Json, sentAtMs: number, remark: Remark): Body | string {
@@ -67,11 +96,37 @@ function messageBody(message: Json, sentAtMs: number, remark: Remark): Body | st
       return replyBody(message, sentAtMs, remark);
     case "toolResult": {
       const [toolCallId, name] = [String(message.toolCallId), String(message.toolName)];
-      return { type: "tool result", toolCallId, name, failed: isTrue(message.isError), content };
+      return {
+        type: "tool result",
+        toolCallId,
+        name,
+        failed: isTrue(message.isError),
+        content,
+        details: message.details,
+      };
     }
     case "custom":
     case "hookMessage":
       return { type: "extension message" };
+    default:
+      return { type: "other" };
+  }
+}
+
+function customBody({ customType, data }: Json): Body {
+  switch (customType) {
+    case ERROR_NOTE_ENTRY:
+      return { type: "error note", note: readErrorNote(data) };
+    case ATTEMPT_NOTE_ENTRY:
+      return { type: "attempt note", note: readAttemptNote(data) };
+    case DELAY_NOTE_ENTRY:
+      return { type: "delay note", delay: readDelayNote(data) };
+    case TASK_NOTE_ENTRY:
+      return { type: "task note", note: readTaskNote(data) };
+    // When oh-my-pi resumes a session that exited in mid task, it makes up an aborted reply.
+    case "session_exit":
+    case NO_ATTEMPT_ENTRY:
+      return { type: "no attempt follows" };
     default:
       return { type: "other" };
   }
@@ -87,9 +142,12 @@ function bodyOf(json: Json, atMs: number | undefined): Body {
       return json.replacement === null ? { type: "omission", targetId: json.targetId } : { type: "other" };
     case "compaction":
       return { type: "compaction" };
+    case "branch_summary":
+      return { type: "branch summary" };
+    case "usage":
+      return { type: json.kind === "cache_warm" ? "cache refresh" : "other" };
     case "custom":
-      if (json.customType === ERROR_NOTE_ENTRY) return { type: "error note", note: readErrorNote(json.data) };
-      return { type: json.customType === NO_ATTEMPT_ENTRY ? "no attempt follows" : "other" };
+      return customBody(json);
     case "custom_message":
       return { type: json.customType === RESUME_MESSAGE ? "resume" : "extension message" };
     default:

@@ -1,6 +1,6 @@
 // What a session file says of one error. Nothing here applies the retry policy: the file shows what was done.
 import { hasMarker, RECOVERY_MARKER, RETRY_MARKER, STOP_MARKER } from "../../../core/errors/markers.ts";
-import { readError } from "../../../core/errors/provider-error.ts";
+import { type ErrorInput, readError } from "../../../core/errors/provider-error.ts";
 import type { Decision } from "../../../core/policy/decide.ts";
 import { diagnose } from "../../../core/recording/diagnosis.ts";
 import { outputLength, providerText, type Reply } from "../../../core/recording/messages.ts";
@@ -13,6 +13,11 @@ import { classify } from "../../../core/rules/classify.ts";
 
 /** The user's rules of today say nothing of what happened then. */
 const RULES = shippedRules();
+
+export function diagnoseText(seen: ErrorInput, privateData: PrivateData): Partial<Diagnosis> {
+  const error = readError(seen);
+  return diagnose(error, classify(error, RULES), privateData);
+}
 
 /** A note stands in for the response, which a file does not hold. */
 export function diagnoseReply(
@@ -27,8 +32,7 @@ export function diagnoseReply(
   const response = status ? { status, headers } : undefined;
   const hadOutput = outputLength(reply) > 0;
   const text = providerText(reply);
-  const error = readError({ text, atMs, provider, model, diagnostics, rawStopReason, hadOutput, response });
-  return diagnose(error, classify(error, RULES), privateData);
+  return diagnoseText({ text, atMs, provider, model, diagnostics, rawStopReason, hadOutput, response }, privateData);
 }
 
 /** The signs in the file of what followed an error. */

@@ -6,7 +6,11 @@ import { readPiSettings } from "../../pi/settings.ts";
 
 const MAX_DEPTH = 8;
 /** Raise it when more is taken from a session, or bookmarks change shape. Every file is then read once more. */
-export const READER_VERSION = 2;
+export const READER_VERSION = 3;
+
+/** OpenClaw renames a session that is reset, deleted or repaired, and may compress it. */
+export const SESSION_FILE_NAME = /\.jsonl(?:\.(?:deleted|reset|bak)\b.*)?(?:\.gz|\.zst)?$/i;
+export const OPENCLAW_DATABASE_NAME = /(?:^|[\\/])openclaw-agent\.sqlite$/;
 
 export interface SessionFile {
   path: string;
@@ -40,10 +44,12 @@ export function findFiles(folder: string, name: RegExp, notice: (text: string) =
   };
   return attempt(folder, () => readdirSync(folder, { withFileTypes: true })).flatMap((entry) => {
     const path = resolve(folder, entry.name);
-    if (name.test(entry.name) && (entry.isFile() || entry.isSymbolicLink()))
-      return attempt(path, () => [describeFile(path)]);
-    const worthEntering =
-      (entry.isDirectory() || entry.isSymbolicLink()) && entry.name !== "node_modules" && entry.name !== ".git";
-    return worthEntering && depth < MAX_DEPTH ? findFiles(path, name, notice, depth + 1) : [];
+    return attempt(path, () => {
+      const target = entry.isSymbolicLink() ? statSync(path) : entry;
+      if (target.isFile()) return name.test(entry.name) ? [describeFile(path)] : [];
+      if (!target.isDirectory() || entry.name === "node_modules" || entry.name === ".git") return [];
+      if (depth >= MAX_DEPTH) throw new Error(`it is more than ${MAX_DEPTH} folders deep`);
+      return findFiles(path, name, notice, depth + 1);
+    });
   });
 }

@@ -1,12 +1,14 @@
-import { readLines } from "../../../core/common/files.ts";
 import { digest } from "../../../core/common/hash.ts";
 import type { Bookmark } from "../../store/bookmarks.ts";
 import type { Intake } from "../intake.ts";
+import { type Child, ChildFinder } from "./children.ts";
 import { parseEntry } from "./entries.ts";
 import { READER_VERSION, type SessionFile } from "./find-sessions.ts";
 import { type Checkpoint, ImportedTask, type Surroundings } from "./imported-task.ts";
 import { newSession, remember, type Session } from "./session.ts";
 import { SessionTexts } from "./session-texts.ts";
+import { openClawSessions, type SessionSource, sourceIn } from "./sources.ts";
+import type { ImportedParent } from "./task-identity.ts";
 import type { Remark } from "./values.ts";
 
 /** A checkpoint makes a bookmark several times larger, so a short task is read again from its start instead. */
@@ -20,51 +22,72 @@ interface ResumePoint extends Bookmark {
   checkpoint?: Checkpoint;
 }
 
-export interface SessionBookmark extends Bookmark {
+interface Reached extends Bookmark {
+  resume: ResumePoint;
+}
+
+export interface SessionBookmark extends Reached {
   /** The file's size and time when it was read. */
   stamp: string;
   /** Missing in the bookmarks of the first release. */
   readerVersion?: number;
-  resume: ResumePoint;
 }
 
 const START: ResumePoint = { offset: 0, line: 0, skippedLines: 0, lineDigest: "", session: newSession() };
+const NOTHING_READ: Reached = { offset: 0, line: 0, skippedLines: 0, resume: START };
 
 const digestOf = (line = ""): string => digest(line.slice(0, 300), 16);
 
-function lineAt(path: string, offset: number): string | undefined {
-  const [line] = readLines(path, offset);
-  return line?.text;
-}
-
-function usableBookmark(path: string, intake: Intake): SessionBookmark | undefined {
-  const known = intake.bookmarkOf<SessionBookmark>(path);
-  if (known?.readerVersion !== READER_VERSION) return undefined;
-  return digestOf(lineAt(path, known.resume.offset)) === known.resume.lineDigest ? known : undefined;
+function usableBookmark(source: SessionSource, known: SessionBookmark | undefined): Reached {
+  if (known?.readerVersion !== READER_VERSION) return NOTHING_READ;
+  const [line] = source.lines(known.resume.offset);
+  return digestOf(line?.text) === known.resume.lineDigest ? known : NOTHING_READ;
 }
 
 /** Streams one session file into the intake, from where it was left. */
 export async function readSession({ path, stamp }: SessionFile, intake: Intake): Promise<void> {
-  const known = usableBookmark(path, intake);
-  let resume = known?.resume ?? START;
+  const source = sourceIn(path);
+  const reached = await read(source, intake, usableBookmark(source, intake.bookmarkOf(path)));
+  const bookmark: SessionBookmark = { ...reached, stamp, readerVersion: READER_VERSION };
+  intake.moveBookmark(path, bookmark);
+  if (intake.full) await intake.handOver();
+}
+
+export async function readOpenClawDatabase(path: string, intake: Intake): Promise<void> {
+  for (const source of openClawSessions(path)) await read(source, intake, NOTHING_READ);
+}
+
+/** A child's own file does not name its parent, so it is read once more, and those records win. */
+async function readChildren(children: readonly Child[], intake: Intake): Promise<void> {
+  // Its bad lines are reported when it is read for its own sake.
+  const known = { ...NOTHING_READ, line: Number.POSITIVE_INFINITY };
+  for (const { path, parent } of children) await read(sourceIn(path), intake, known, parent);
+}
+
+async function read(source: SessionSource, intake: Intake, known: Reached, parent?: ImportedParent): Promise<Reached> {
+  const { name, path } = source;
+  let { resume } = known;
   let resumeLine: string | undefined;
   let { offset, line, skippedLines } = resume;
-  const isNewLine = (): boolean => line > (known?.line ?? 0);
+  const isNewLine = (): boolean => line > known.line;
   const remarked = new Set<string>();
   const remark: Remark = (topic, text) => {
-    if (!remarked.has(topic) && isNewLine()) intake.noticeAbout(path, `${path}:${line}: ${text}`);
+    if (!remarked.has(topic) && isNewLine()) intake.noticeAbout(name, `${name}:${line}: ${text}`);
     remarked.add(topic);
   };
   const session = { ...resume.session };
   const around: Surroundings = {
     session,
+    parent,
     emit: (entry) => intake.add(entry),
-    texts: new SessionTexts(path, offset),
+    retract: (taskId) => intake.retract(taskId),
+    texts: new SessionTexts(source, offset),
+    children: new ChildFinder(path, intake),
   };
   let task = new ImportedTask(around, resume.checkpoint);
   let previousId: unknown;
 
-  for (const { text, end } of readLines(path, offset)) {
+  for (const { text, end } of source.lines(offset)) {
     const start = offset;
     offset = end;
     line++;
@@ -73,7 +96,7 @@ export async function readSession({ path, stamp }: SessionFile, intake: Intake):
     if (typeof entry === "string") {
       skippedLines++;
       previousId = undefined;
-      if (isNewLine()) intake.skipLine(path, line, entry);
+      if (isNewLine()) intake.skipLine(name, line, entry);
       continue;
     }
     const branched = previousId !== undefined && entry.parentId !== undefined && entry.parentId !== previousId;
@@ -81,7 +104,8 @@ export async function readSession({ path, stamp }: SessionFile, intake: Intake):
 
     const startsTask = task.isEndedBy(entry, branched);
     if (startsTask) {
-      task.close(true);
+      const children = task.close(true);
+      if (children.length > 0) await readChildren(children, intake);
       task = new ImportedTask(around);
     }
     const checkpoint = start - resume.offset >= BYTES_BETWEEN_CHECKPOINTS ? task.checkpoint() : undefined;
@@ -95,11 +119,8 @@ export async function readSession({ path, stamp }: SessionFile, intake: Intake):
     // A task that reaches the store whole spares it an `unfinished` row in between.
     if (startsTask ? intake.full : intake.overflowing) await intake.handOver();
   }
-  task.close(false);
+  await readChildren(task.close(false), intake);
 
   const lineDigest = resumeLine === undefined ? resume.lineDigest : digestOf(resumeLine);
-  resume = { ...resume, lineDigest };
-  const bookmark: SessionBookmark = { offset, line, skippedLines, stamp, readerVersion: READER_VERSION, resume };
-  intake.moveBookmark(path, bookmark);
-  if (intake.full) await intake.handOver();
+  return { offset, line, skippedLines, resume: { ...resume, lineDigest } };
 }

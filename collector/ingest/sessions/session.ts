@@ -1,5 +1,5 @@
 // What one task of a session file passes on to the next.
-import { COLD_CACHE, type PromptCache } from "../../../core/recording/prompt-cache.ts";
+import { COLD_CACHE, cacheCompacted, cacheRefreshed, type PromptCache } from "../../../core/recording/prompt-cache.ts";
 import type { Header, SessionEntry } from "./entries.ts";
 
 /** Its values are replaced and never changed, so a shallow copy is a snapshot. */
@@ -20,6 +20,8 @@ export const newSession = (header: Header = { sessionId: null, cwd: null, forked
 
 export function remember(session: Session, entry: SessionEntry): void {
   if (entry.type === "header") session.header = entry.header;
-  else if (entry.type === "compaction") session.cache = COLD_CACHE;
+  else if (entry.type === "compaction" || entry.type === "branch summary")
+    session.cache = cacheCompacted(session.cache);
+  else if (entry.type === "cache refresh") session.cache = cacheRefreshed(session.cache, entry.atMs);
   else if (entry.type === "user") session.userMessageAtMs = entry.sentAtMs;
 }

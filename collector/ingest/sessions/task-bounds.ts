@@ -1,5 +1,5 @@
 // Nothing in a session file marks the end of a task, so it is inferred from what comes next.
-import type { ErrorNote } from "../../../core/recording/notes.ts";
+import type { ErrorNote, TaskNote } from "../../../core/recording/notes.ts";
 import type { SessionEntry } from "./entries.ts";
 
 /** A prompt is written to the file at once. One that took longer was waiting in pi's queue. */
@@ -43,6 +43,8 @@ export interface TaskPosition {
   /** The time of the last reply or tool result. */
   lastAtMs: number;
   cancelled: boolean;
+  /** The extension has noted that the task ended in a wait. */
+  ending?: TaskNote & { atMs: number };
   /** The file has gone on to another branch of its tree, or to a fork's own entries. */
   left: boolean;
 }
@@ -50,7 +52,9 @@ export interface TaskPosition {
 export const isRetryDue = ({ omitted, note }: Aftermath): boolean => omitted || note.dueRetry !== undefined;
 
 /** A message that was not queued during a task starts the next. */
-export function startsNextTask(entry: SessionEntry, { since, lastAtMs, cancelled, left }: TaskPosition): boolean {
+export function startsNextTask(entry: SessionEntry, position: TaskPosition): boolean {
+  const { since, lastAtMs, cancelled } = position;
+  const left = position.left || position.ending !== undefined;
   switch (entry.type) {
     case "header":
     case "resume":

@@ -78,6 +78,7 @@ export function usageIn(usage: unknown, remark: Remark): Reply["usage"] {
     output: amountOf(usage.output, "output", remark),
     cacheRead: amountOf(usage.cacheRead, "cacheRead", remark),
     cacheWrite: amountOf(usage.cacheWrite, "cacheWrite", remark),
+    cacheWrite1h: amountOf(usage.cacheWrite1h, "cacheWrite1h", remark),
     cost: {
       input: amountOf(cost.input, "cost.input", remark),
       cacheRead: amountOf(cost.cacheRead, "cost.cacheRead", remark),
@@ -85,4 +86,13 @@ export function usageIn(usage: unknown, remark: Remark): Reply["usage"] {
       total: amountOf(cost.total, "cost.total", remark),
     },
   };
+}
+
+/** pi once counted Google's cached tokens as input too. Only the total, which is Google's own, shows that. */
+export function withoutCachedInput(usage: Reply["usage"], totalTokens: unknown): Reply["usage"] {
+  const { input = 0, output = 0, cacheRead = 0, cost } = usage ?? {};
+  const total = Number(totalTokens);
+  if (cacheRead === 0 || input < cacheRead || !(total >= input && total < input + output + cacheRead)) return usage;
+  const uncached = input - cacheRead;
+  return { ...usage, input: uncached, cost: { ...cost, input: ((cost?.input ?? 0) * uncached) / input } };
 }
