@@ -2,29 +2,21 @@ import { type Context, type Env, Hono } from "hono";
 import type { Clock } from "../../core/common/clock.ts";
 import type { Config } from "../../core/config/load.ts";
 import { LOCAL_FIELDS } from "../../core/recording/records.ts";
-import type { Rule } from "../../core/rules/schema.ts";
 import { summaryAdvice } from "../reports/advice.ts";
 import { descriptionOf, REPORT_NAMES, reportNamed, runReport } from "../reports/catalog.ts";
 import { headline } from "../reports/headline.ts";
-import { errorBreakdown, LIST_NAMES, listOf, waitingTasks } from "../reports/lists.ts";
+import { errorBreakdown, type List, listOf } from "../reports/lists.ts";
 import { runQuery } from "../reports/query.ts";
 import { taskDetail } from "../reports/task-detail.ts";
-import { draftRule, type ErrorSample } from "../rule-loop/draft-rule.ts";
-import { suggestRules } from "../rule-loop/suggest.ts";
+import { waitingTasks, withTrueWaits } from "../reports/waiting.ts";
+import { ruleForGroup, suggestRules } from "../rule-loop/suggest.ts";
 import { LABEL_FILTERS } from "../store/filters.ts";
-import type { Queryable, Row } from "../store/store.ts";
+import type { Queryable } from "../store/store.ts";
 import type { Health } from "./health.ts";
 import { type FilteredQuery, queryFrom } from "./parameters.ts";
 import { hasCookie } from "./sign-in.ts";
 import { receiverGaps, storedSpan } from "./status.ts";
 import type { Tokens } from "./tokens.ts";
-
-/** A starting point. Whether retrying is hopeless takes more evidence than one group has; `rules suggest` weighs that. */
-function ruleToCopy(group: Row): Rule | null {
-  const verdict = group.compact ? "overflow" : group.stopped_by_rule ? "stop" : "retryable";
-  const sample = { ...group, error_text: group.example } as unknown as ErrorSample;
-  return draftRule(sample, verdict, Boolean(group.blocked_by_pi)) ?? null;
-}
 
 export interface ApiContext {
   tokens: Tokens | undefined;
@@ -43,6 +35,19 @@ const LOCAL_NAMES = new Set(LOCAL_FIELDS.map(([name]) => name));
 /** The machine's own store has paths and process ids, and its dashboard may be served to others. */
 const withoutLocalFields = (key: string, value: unknown): unknown => (LOCAL_NAMES.has(key) ? undefined : value);
 
+const DEFAULT_PAGE_ROWS = 50;
+const EVERY_ROW = 2 ** 31 - 1;
+
+/** SQL knows who was last seen waiting, but not whether that pi is still there. So a list of those is paged here. */
+async function taskList(store: Queryable, query: FilteredQuery, nowMs: number): Promise<List> {
+  const { waiting_at, offset = 0, limit = DEFAULT_PAGE_ROWS } = query;
+  const list = await listOf(store, "tasks", waiting_at ? { ...query, offset: 0, limit: EVERY_ROW } : query);
+  const rows = await withTrueWaits(store, list.rows, nowMs);
+  if (!waiting_at) return { ...list, rows };
+  const waiting = rows.filter((row) => row.waiting_until);
+  return { total: waiting.length, rows: waiting.slice(offset, offset + limit) };
+}
+
 /** docs/dashboard.md describes each route. */
 export function api({ tokens, store, health, clock, config, localGaps }: ApiContext): Hono {
   const app = new Hono();
@@ -56,7 +61,9 @@ export function api({ tokens, store, health, clock, config, localGaps }: ApiCont
     });
   }
 
-  for (const name of LIST_NAMES) route(`/${name}`, (query) => listOf(store, name, query));
+  route("/tasks", (query) => taskList(store, query, clock.now()));
+  route("/attempts", (query) => listOf(store, "attempts", query));
+  route("/episodes", (query) => listOf(store, "episodes", query));
   route("/reports", () => REPORT_NAMES.map((name) => ({ name, description: descriptionOf(name) })));
   route("/reports/:name", (query, c) => runReport(store, reportNamed(c.req.param("name"), query), query));
   route("/headline", (query) => headline(store, query));
@@ -81,7 +88,7 @@ export function api({ tokens, store, health, clock, config, localGaps }: ApiCont
     ]);
     const [group] = groups.rows;
     if (!group) throw new NotFound("This error did not occur in this range.");
-    return { group, split: split.rows, rule: ruleToCopy(group) };
+    return { group, split: split.rows, ...(await ruleForGroup(store, filters, query.fingerprint, config().rules)) };
   });
   route("/suggestions", ({ filters }) => suggestRules(store, filters, config().rules));
   route("/labels", async ({ filters: { since, until } }) => {

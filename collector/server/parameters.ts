@@ -24,10 +24,16 @@ const upTo = (max: number) =>
 const PARAMETERS = v.partial(
   v.object({
     ...v.entriesFromList(["since", "until", "month", "before_since", "before_until", ...VALUE_FILTERS], shortText),
-    ...v.entriesFromList(["result", "fingerprint", "trigger", "rule", "decision", "mode"], shortText),
+    ...v.entriesFromList(
+      ["result", "fingerprint", "trigger", "rule", "decision", "mode", "fix", "wait_reason"],
+      shortText,
+    ),
     ...v.entriesFromList(["attempt_no", "min_attempt_no", "min_retry_no"], upTo(1_000_000)),
-    ...v.entriesFromList(["gave_up", "ended_call", "call_recovered", "no_answer", "waiting"], flag),
-    ...v.entriesFromList(["compare", "overlap", "advice"], flag),
+    ...v.entriesFromList(
+      ["gave_up", "ended_call", "call_recovered", "no_answer", "waiting", "child", "recovery_spent"],
+      flag,
+    ),
+    ...v.entriesFromList(["compare", "overlap", "advice", "by_failure"], flag),
     rescued_by: oneOf(["marker", "pi", "recovery", "fallback", "fix", "extension"]),
     by: oneOf(GROUPINGS),
     period: oneOf(Object.keys(PERIODS) as (keyof typeof PERIODS)[]),

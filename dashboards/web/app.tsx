@@ -16,6 +16,7 @@ import { IncidentPage } from "./pages/incident.tsx";
 import { Incidents } from "./pages/incidents.tsx";
 import { Models } from "./pages/models.tsx";
 import { Overview } from "./pages/overview/overview.tsx";
+import { Recovery } from "./pages/recovery.tsx";
 import { Rules } from "./pages/rules.tsx";
 import { TaskPage } from "./pages/task.tsx";
 import { Tasks } from "./pages/tasks.tsx";
@@ -31,6 +32,7 @@ const PAGES: { path: string; name?: string; under?: string; List: Page; One?: Pa
   { path: "incidents", name: "Incidents", List: Incidents, One: IncidentPage },
   { path: "errors", name: "Errors", List: Errors, One: ErrorGroupPage },
   { path: "models", name: "Models", List: Models },
+  { path: "recovery", name: "Recovery", List: Recovery },
   { path: "tasks", name: "Tasks", List: Tasks, One: TaskPage },
   { path: "attempts", under: "tasks", List: Attempts },
   { path: "episodes", under: "tasks", List: Episodes },

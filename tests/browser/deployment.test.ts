@@ -8,12 +8,15 @@ import { settled, TEAM_HOST } from "../support/browser.ts";
 import { startChdb } from "../support/clickhouse.ts";
 import { toEntries } from "../support/history.ts";
 import { failure, machine, piMachine, scratchFolder, UNAVAILABLE } from "../support/machine.ts";
-import { asProtobuf, post, selfSigned } from "../support/otlp.ts";
+import { asJson, asProtobuf, post, selfSigned } from "../support/otlp.ts";
+import { EXTENSION, PI } from "../support/process.ts";
 import { ERRORS, session } from "../support/scripted-session.ts";
 import {
   card,
+  column,
   everyPage,
   follow,
+  goTo,
   HOUR,
   NOW,
   open,
@@ -184,4 +187,50 @@ test("on plain HTTP, where the browser offers no clipboard, a link and a command
   await page.getByText("Copied").waitFor();
   const snippet = page.locator(".snippet");
   expect(await copiedBy(snippet.getByRole("button"))).toBe(await snippet.locator("pre").innerText());
+});
+
+test("several senders at once, with repeats and out of order, make one true account", async () => {
+  const m = await serving();
+  const now = Date.now();
+  const env = { OTEL_EXPORTER_OTLP_ENDPOINT: m.url, PI_RETRACE_EXIT_FLUSH_MS: "30000", PI_RETRACE_PROJECT: "real" };
+  const child = `"${process.execPath}" "${PI.cli}" -e "${EXTENSION}" -p "Do a part." < /dev/null`;
+  const withChild = await piMachine([{ command: child }, UNAVAILABLE], { env });
+  const refused = await piMachine([failure(401, "Invalid API key")], { env });
+  const scripted = (host, hoursAgo) => session(now - hoursAgo * HOUR, { host, project: "scripted" });
+  const recovered = scripted("laptop", 1).fail(ERRORS.overloaded, "native").wait(2000).reply().end().entries;
+  const lost = scripted("runner", 2)
+    .fail(ERRORS.overloaded, "native")
+    .fail(ERRORS.overloaded, "exhausted")
+    .end().entries;
+  await Promise.all([
+    withChild.print(),
+    refused.print(),
+    ...[recovered, recovered].map((entries) => post(m.url, asProtobuf(entries))),
+    ...lost.toReversed().map((entry) => post(m.url, asJson([entry]), "application/json")),
+  ]);
+
+  const page = await open(m.url, { now: Date.now() });
+  await settled(page);
+  const figures = ["Lost tasks", "Tasks rescued", "Failed attempts"].map((name) => shownFor(page, name).innerText());
+  expect(await Promise.all(figures)).toEqual(["2", "2", "5"]);
+  await goTo(page, `#/errors/${ERRORS.overloaded.fingerprint}`);
+  expect(await textsOf(card(page, "By machine").locator("tbody tr"))).toEqual(["runner 2 1 1", "laptop 1 1 0"]);
+
+  await goTo(page, "#/tasks?project=real&outcome=ok");
+  await follow(page, page.locator("td.name > a"));
+  expect(await textsOf(column(card(page, "Child tasks"), "Outcome"))).toEqual(["↻ recovered"]);
+});
+
+test("the resume command works as pasted in another folder, and no path reaches the page", async () => {
+  const m = await piMachine([failure(401, "Invalid API key")]);
+  await m.print();
+  const { url } = await m.serve();
+  const page = await open(`${url}/#/tasks/last`, { now: Date.now() });
+  const command = await page.locator(".snippet pre").innerText();
+  for (const path of ["tasks/last", "tasks", "reports/tasks"])
+    expect(await (await fetch(`${url}/api/${path}`)).text()).not.toContain(m.folder);
+
+  await m.cli(command.split(" ").slice(1), { cwd: scratchFolder(), input: "Carry on." });
+  const [failed, resumed] = await m.tasks();
+  expect(resumed).toMatchObject({ outcome: "ok", session_id: failed.session_id });
 });

@@ -43,8 +43,8 @@ test("every number that is a link opens exactly the rows that it counted", { tim
   const page = await showing(toRecords(mixed.flatMap(toEntries)));
   const startsMidOutage = `since=${iso(NOW - 2 * DAY + 3 * HOUR)}&until=${iso(NOW - 2 * DAY + 5 * HOUR)}`;
   const { followed, wrong } = await walkNumbers(page, [
-    ...["", "incidents", "errors", "models", "rules"].map((path) => `#/${path}`),
-    ...["", "models", "rules"].flatMap((path) => [
+    ...["", "incidents", "errors", "models", "recovery", "rules"].map((path) => `#/${path}`),
+    ...["", "models", "recovery", "rules"].flatMap((path) => [
       `#/${path}?${startsMidOutage}`,
       `#/${path}?since=all&model=glm&project=shop`,
     ]),

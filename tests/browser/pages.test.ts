@@ -123,21 +123,34 @@ test("errors can be ordered by time lost, and a new one is marked", async () => 
   ]);
 });
 
-test("an error's page drafts a rule that the CLI accepts", async () => {
-  const m = await serving(
-    session(NOW - HOUR)
-      .fail(ERRORS.eof, "marker")
-      .reply()
-      .end().records,
+test("an error's page drafts a rule only where the evidence supports one, and the CLI accepts it", async () => {
+  const [passing, noMoney] = [diagnose("400: Shard is rebalancing"), diagnose("402: Insufficient balance")];
+  const stories = [passing, ERRORS.badKey, noMoney].flatMap((error, kind) =>
+    [1, 2, 3].map((hours) =>
+      session(NOW - hours * HOUR - kind)
+        .fail(error, "not_retryable", { pi_action: "stop" })
+        .end()
+        .reply()
+        .end(),
+    ),
   );
-  const page = await open(`${m.url}/#/errors/${ERRORS.eof.fingerprint}`);
-  await settled(page);
+  const m = await serving(recordsOf(...stories));
+  const page = await open(m.url);
+  for (const { fingerprint } of [ERRORS.badKey, noMoney]) {
+    await goTo(page, `#/errors/${fingerprint}`);
+    expect([await card(page, "No rule to add").count(), await page.locator(".snippet").count()]).toEqual([1, 0]);
+  }
+
+  await goTo(page, `#/errors/${passing.fingerprint}`);
   expect(await textsOf(card(page, "What was decided").locator("tbody tr"))).toEqual([
-    `Retry planned pi classes this error as not retryable; rule ${ERRORS.eof.rule_id} says retryable 1`,
+    expect.stringMatching(/^Not retried pi classes this error as not retryable; .* 3$/),
   ]);
   const draft = await page.locator(".snippet pre").innerText();
   expect((await m.cli(["rules", "add", "-"], { input: draft })).code).toBe(0);
-  expect((await m.json(["explain", "unexpected EOF"])).rule_id).toBe(JSON.parse(draft).id);
+  expect(await m.json(["explain", passing.error_text])).toMatchObject({
+    rule_id: JSON.parse(draft).id,
+    verdict: "retryable",
+  });
 });
 
 test("the rules page has the CLI's rules, suggestions and budget", async () => {

@@ -143,7 +143,14 @@ export const tasksListed = (page) =>
 export async function* everyPage(page) {
   await settled(page);
   yield "Overview";
-  for (const [name, hasItems] of [["Incidents", true], ["Errors", true], ["Models"], ["Rules"], ["Tasks"]]) {
+  for (const [name, hasItems] of [
+    ["Incidents", true],
+    ["Errors", true],
+    ["Models"],
+    ["Recovery"],
+    ["Rules"],
+    ["Tasks"],
+  ]) {
     await follow(page, nav(page, name));
     yield name;
     if (!hasItems) continue;

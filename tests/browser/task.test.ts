@@ -23,7 +23,9 @@ test("a lost task leads with its cause, reset, advice, end, session, the command
   expect(await ending.innerText()).toMatch(/What to do: .*reset/);
   expect(await fact(page, "Resets at").innerText()).toMatch(/^16:30 CET, in 3 h 30 min/);
   expect(await fact(page, "Ended").innerText()).toBe("Nov 20, 12:00:02");
-  expect(await ending.locator(".snippet pre").innerText()).toBe("pi --session 0199-abc");
+  expect(await ending.locator(".snippet pre").innerText()).toBe(
+    `pi-retrace resume ${story.records.tasks.at(-1).task_id}`,
+  );
   expect(await link(ending, "4711").getAttribute("href")).toBe(labels.ci_run_url);
   await follow(page, link(ending, "0199-abc"));
   expect(await totalOf(page)).toBe("1 task");

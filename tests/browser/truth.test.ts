@@ -40,6 +40,12 @@ const STORIES = {
   cappedForThreeHours: session(NOW - MINUTE, { project: "capped" })
     .fail(ERRORS.cap, "stopped_by_rule", { resets_at: new Date(NOW + 179 * MINUTE + 20_000).toISOString() })
     .end(),
+  resumed: session(NOW - 2 * HOUR, { project: "resumed" })
+    .fail(ERRORS.overloaded, "exhausted")
+    .end()
+    .wait(MINUTE)
+    .reply()
+    .end(),
   carriedOn: session(NOW - HOUR, { project: "carried-on" })
     .fail(ERRORS.overloaded, "recovery")
     .wait(MINUTE)
@@ -157,7 +163,7 @@ test("what recovery did does not contradict how pi reads the error", async () =>
   );
 });
 
-test.skip("a session dated in the future moves neither the opening range nor its figures", async () => {
+test("a session dated in the future moves neither the opening range nor its figures", async () => {
   const now = Date.now();
   const page = await showing(recordsOf(lost(now - 60 * DAY), good(now + 400 * DAY)), "", { now });
   expect(await figure(page, "Lost tasks").innerText()).toContain("100.0% of 1 finished task");
@@ -192,4 +198,12 @@ test("the best change speaks of the same lost tasks as the figure beside it", as
 test("a change that needs fewer requests says that it saves them", async () => {
   const page = await show("?project=impatient");
   expect(await figure(page, "Requests saved").locator(".value").innerText()).toMatch(/^[1-9]\d*$/);
+});
+
+test("a failed task whose session has since ended well leads there, and does not ask to be run again", async () => {
+  const [failed, later] = STORIES.resumed.records.tasks;
+  const page = await show(`tasks/${failed.task_id}`);
+  expect(await card(page, "How it ended").innerText()).not.toMatch(/Run it again|pi-retrace resume/);
+  await follow(page, link(page, "A later task"));
+  expect(await fact(page, "Task id").innerText()).toBe(later.task_id);
 });

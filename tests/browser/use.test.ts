@@ -90,7 +90,7 @@ test("the focus stays on its task through a refresh, and comes back to it with B
   await expect.poll(() => focused(page), { timeout: 60_000 }).toBe(task);
 });
 
-test.skip("an error's filter has its name, and follows from one list to the next", async () => {
+test("an error's filter has its name, and follows from one list to the next", async () => {
   const page = await show(`errors/${ERRORS.badKey.fingerprint}`);
   await follow(page, shownFor(page, "Errors"));
   for (const [name, total] of [

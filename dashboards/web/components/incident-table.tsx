@@ -17,7 +17,7 @@ export function TasksLost({ incident }: { incident: Incident }): VNode {
 }
 
 export function Blocked({ incident }: { incident: Incident }): VNode {
-  const href = linkTo("episodes", { ...scopeOf(incident), order: "blocked" });
+  const href = linkTo("episodes", { ...scopeOf(incident), by_failure: 1, order: "blocked" });
   return <Tally value={incident.blocked_ms} format={duration} href={href} />;
 }
 

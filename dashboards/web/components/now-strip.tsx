@@ -10,11 +10,14 @@ import { Tally } from "./figures.tsx";
 const SHOWN = 3;
 const TIMEOUT_MS = 30_000;
 
-function Waiting({ task_id, project, host, waiting_until, reason, ...model }: Waiter): VNode {
+function Waiting(waiter: Waiter): VNode {
+  const { task_id, parent_task_id, project, host, waiting_until, reason, wait_reason } = waiter;
   return (
     <li>
-      <a href={linkToTask(task_id)}>{[project, host].filter(Boolean).join(" on ") || "A task"}</a> is waiting for{" "}
-      {modelName(model)} {reason && `(${reason})`} until <b>{deadline(waiting_until)}</b>, {fromNow(waiting_until)}
+      <a href={linkToTask(task_id)}>{[project, host].filter(Boolean).join(" on ") || "A task"}</a>
+      {parent_task_id && ", a child task,"} {wait_reason === "shared" ? "shares another pi's wait" : "is waiting"} for{" "}
+      {modelName(waiter)} {reason && `(${reason})`} {wait_reason === "probe" ? "and probes it at" : "until"}{" "}
+      <b>{deadline(waiting_until)}</b>, {fromNow(waiting_until)}
     </li>
   );
 }

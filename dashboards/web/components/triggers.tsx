@@ -27,6 +27,8 @@ export const TRIGGER_OPTIONS: Options = [...TRIGGERS].map(([trigger, { name }]) 
 
 export const triggerName = (trigger: string): string => TRIGGERS.get(trigger)?.name ?? trigger;
 
+export const triggerMeaning = (trigger: string): string | undefined => TRIGGERS.get(trigger)?.meaning;
+
 export function TriggerBadge({ of }: { of: string }): VNode {
   return (
     <Badge of={of} sign={TRIGGERS.get(of)?.sign}>

@@ -3,6 +3,7 @@ import type { AdviceRow as Advice } from "../../../collector/analysis/advice/wor
 import type { Ending } from "../../../collector/analysis/ending.ts";
 import type { Incident as FoundIncident } from "../../../collector/analysis/incidents/incident.ts";
 import type { Headline as HeadlineAnswer } from "../../../collector/reports/headline.ts";
+import type { GroupRule } from "../../../collector/rule-loop/suggest.ts";
 import type { Attempt, Failure, Task as TaskRecord } from "../../../core/recording/records.ts";
 
 export type { Advice, Attempt, Failure };
@@ -35,7 +36,8 @@ export interface Report<Row> {
 
 export type Summary = Numbers<"tasks" | "ok" | "recovered" | "failed" | "cancelled" | "unfinished" | "no_answer"> &
   Numbers<"ok_attempts" | "failed_attempts" | "unpriced_attempts" | "lost_ms"> &
-  Numbers<"episodes" | "blocked_ms" | "idle_ms" | "manual_resumes"> &
+  Numbers<"episodes" | "blocked_ms" | "idle_ms" | "manual_resumes" | "child_tasks" | "cut_off_calls"> &
+  MaybeNumbers<"recovery_cost_usd" | "cut_off_cost_usd"> &
   MaybeNumbers<"task_failure_rate" | "attempt_failure_rate" | "median_blocked_ms"> &
   MaybeNumbers<"total_cost_usd" | "retry_cost_usd" | "estimated_cost_usd" | "cache_miss_cost_usd">;
 
@@ -71,10 +73,9 @@ export type BreakdownRow = Impact & MaybeTexts<"provider" | "model" | "host">;
 /** Why an error went the way it did. */
 export type Ruling = Pick<Attempt, "decision" | "pi_action" | "rule_id" | "verdict">;
 
-export interface ErrorDetail {
+export interface ErrorDetail extends GroupRule {
   group: ErrorGroup;
   split: (Ruling & Numbers<"errors">)[];
-  rule: object | null;
 }
 
 export type Episode = Texts<"episode_id" | "task_id" | "started_at"> &
@@ -85,12 +86,17 @@ export interface TaskDetail {
   task: Task;
   attempts: Attempt[];
   failures: Failure[];
-  episodes: Episode[];
+  /** `overlap_ms` is the part that a relative's episode already counts as blocked time. */
+  episodes: (Episode & Numbers<"overlap_ms">)[];
   ending: Ending;
+  children: (Task & Pick<Ending, "state">)[];
 }
 
 export type Waiter = Texts<"task_id" | "waiting_until"> &
-  MaybeTexts<"project" | "host" | "provider" | "model" | "reason">;
+  MaybeTexts<"project" | "host" | "provider" | "model" | "reason" | "wait_reason" | "parent_task_id">;
+
+export type RecoveryRow = Pick<Attempt, "trigger" | "fix" | "wait_reason"> &
+  Numbers<"attempts" | "succeeded" | "wait_ms">;
 
 export type RuleEffect = Texts<"rule_id"> &
   MaybeTexts<"verdict" | "last_hit"> &

@@ -6,7 +6,7 @@ import type { Attempt, List } from "../data/rows.ts";
 import { usePageData } from "../data/view.ts";
 import { currentRoute, NO_LABELS } from "../routing/route.ts";
 import { errorTitle } from "../text/errors.ts";
-import { decisionName, rescuerName } from "../text/words.ts";
+import { decisionName, fixName, rescuerName, waitName } from "../text/words.ts";
 
 /** The URL has only the fingerprint, so the title comes from the latest such error, if need be from outside the range. */
 function ErrorTitle({ fingerprint }: { fingerprint: string }): VNode {
@@ -26,6 +26,9 @@ const SELECTORS: Record<string, (value: string) => ComponentChildren> = {
   rescued_by: (value) => `Rescued by ${rescuerName(value)}`,
   no_answer: () => "No answer",
   waiting: () => "Waiting now",
+  child: () => "Started by another task",
+  recovery_spent: () => "Recovery spent money",
+  by_failure: () => "Failed in this range",
   session: (value) => `Session ${value}`,
   result: (value) => (value === "error" ? "Failed attempt" : `Attempt ${value}`),
   gave_up: (value) => (value === "1" ? "Given up" : "Retry planned"),
@@ -35,6 +38,8 @@ const SELECTORS: Record<string, (value: string) => ComponentChildren> = {
   decision: decisionName,
   rule: (value) => `Rule ${value}`,
   trigger: (value) => `Trigger: ${triggerName(value)}`,
+  fix: (value) => `Fix of ${fixName(value)}`,
+  wait_reason: waitName,
   mode: (value) => `In ${value} mode`,
   attempt_no: (value) => `Attempt ${value} of its call`,
   min_attempt_no: (value) => `Attempt ${value} or later`,

@@ -48,9 +48,9 @@ export function Episodes(): VNode {
       menus={MENUS}
       columns={COLUMNS}
       keyOf={(episode) => episode.episode_id}
-      selectors={["session"]}
+      selectors={["session", "fingerprint", "by_failure"]}
       sums={({ blocked_ms }) => `, blocked for ${duration(blocked_ms)}`}
-      footnote="An episode runs from a failed attempt to the next good one in its session. Idle is the part in which pi had given up and nobody had come back yet. Under a filter by model, the total is that model's share."
+      footnote="An episode runs from a failed attempt to the next good one in its session. Idle is the part in which pi had given up and nobody had come back yet. Time in which several children of one prompt were blocked counts once. Under a filter by model, the total is that model's share."
     />
   );
 }

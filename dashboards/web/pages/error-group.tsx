@@ -128,12 +128,11 @@ export function ErrorGroupPage({ id = "" }: Route): VNode {
               </div>
               <div class="columns">
                 <Decisions {...detail} />
-                <Card title="A rule for this error" note="its verdict can be retryable, stop or overflow">
-                  {detail.rule ? (
-                    <RuleToCopy rule={detail.rule} />
-                  ) : (
-                    <p class="muted">No code or wording tells this error from others.</p>
-                  )}
+                <Card title={detail.rule ? "A rule for this error" : "No rule to add"}>
+                  <p>
+                    <Prose text={detail.rule_reason} />
+                  </p>
+                  {detail.rule && <RuleToCopy rule={detail.rule} replaces={detail.replaces} />}
                 </Card>
               </div>
             </>

@@ -9,7 +9,6 @@ import { Blocked, TasksHit, TasksLost } from "../components/incident-table.tsx";
 import { Card, PageHeading } from "../components/layout.tsx";
 import { Loaded } from "../components/loaded.tsx";
 import { LabelChips } from "../components/scope.tsx";
-import { Table } from "../components/table.tsx";
 import type { ErrorGroup, Incident, List, Report, Task } from "../data/rows.ts";
 import { rangeForApi, usePageData } from "../data/view.ts";
 import { scopeOf } from "../routing/links.ts";
@@ -17,7 +16,7 @@ import { linkTo, type Route } from "../routing/route.ts";
 import { deadline, fromNow, stretch } from "../text/dates.ts";
 import { dotted, duration, money, plural } from "../text/format.ts";
 import { parseRange, type Range } from "../time/range.ts";
-import { TASK_COLUMNS } from "./tasks.tsx";
+import { TaskTable } from "./tasks.tsx";
 
 const TASKS_SHOWN = 8;
 
@@ -103,9 +102,7 @@ function Details({ incident }: { incident: Incident }): VNode {
         <Breakdown of="host" selection={scope} />
       </div>
       <Card title="Tasks" note="most time lost first" action={<a href={linkTo("tasks", hit)}>All of them</a>}>
-        <Loaded from={tasks}>
-          {({ rows }) => <Table columns={TASK_COLUMNS} rows={rows} keyOf={(task) => task.task_id} />}
-        </Loaded>
+        <Loaded from={tasks}>{({ rows }) => <TaskTable tasks={rows} />}</Loaded>
       </Card>
     </>
   );

@@ -11,13 +11,14 @@ import { useLoad } from "../data/load.ts";
 import { PAGE_TIMEOUT_MS, request } from "../data/request.ts";
 import type { Task, TaskDetail } from "../data/rows.ts";
 import { retryCostOf } from "../data/task.ts";
-import { linkHere, linkTo, NO_LABELS, type Route } from "../routing/route.ts";
+import { linkHere, linkTo, linkToTask, NO_LABELS, type Route } from "../routing/route.ts";
 import { clock, deadline, fromNow, moment } from "../text/dates.ts";
 import { count, dotted, duration, money, plural } from "../text/format.ts";
 import { modelName } from "../text/words.ts";
 import { ALL_TIME } from "../time/range.ts";
 import { foldGoodAttempts, stepsOf } from "../waterfall/steps.ts";
 import { Waterfall } from "../waterfall/waterfall.tsx";
+import { TaskTable } from "./tasks.tsx";
 
 /** A sender chooses the URL, so only a web address becomes a link. */
 function CiRun({ task: { ci_run_id, ci_run_url } }: { task: Task }): VNode {
@@ -31,8 +32,20 @@ function CiRun({ task: { ci_run_id, ci_run_url } }: { task: Task }): VNode {
   );
 }
 
+function Resume({ resume_command, resume_note }: TaskDetail["ending"]): VNode {
+  return (
+    <div class="labelled">
+      <p class="footnote">
+        {resume_command && "This resumes the session. "}
+        <Prose text={resume_note ?? ""} />
+      </p>
+      {resume_command && <Snippet text={resume_command} />}
+    </div>
+  );
+}
+
 function Ending({ task, ending }: TaskDetail): VNode {
-  const { state, cause, advice, error_text, resets_at, reset_zone_known, waiting_until, resume_command } = ending;
+  const { state, cause, advice, error_text, resets_at, reset_zone_known, waiting_until } = ending;
   const session = { ...NO_LABELS, session: task.session_id, since: ALL_TIME, until: null };
   const zoneNote = reset_zone_known ? "" : ". The provider named no time zone";
   return (
@@ -50,18 +63,16 @@ function Ending({ task, ending }: TaskDetail): VNode {
         facts={[
           ["Resets at", resets_at && `${deadline(resets_at)}, ${fromNow(resets_at)}${zoneNote}`],
           ["Waiting until", waiting_until && `${deadline(waiting_until)}, ${fromNow(waiting_until)}`],
+          ["Worth retrying from", ending.retry_at && deadline(ending.retry_at)],
           ["Started", moment(task.started_at, true)],
           ["Ended", task.duration_ms !== null && moment(startOf(task) + task.duration_ms, true)],
           ["Session", task.session_id && <a href={linkTo("tasks", session)}>{task.session_id}</a>],
+          ["Started by", task.parent_task_id && <a href={linkToTask(task.parent_task_id)}>Its parent task</a>],
+          ["Carried on in", ending.resumed_by && <a href={linkToTask(ending.resumed_by)}>A later task</a>],
           ["CI run", (task.ci_run_id ?? task.ci_run_url) && <CiRun task={task} />],
         ]}
       />
-      {resume_command && (
-        <div class="labelled">
-          <p class="footnote">To resume the session{task.host && ` on ${task.host}`}</p>
-          <Snippet text={resume_command} />
-        </div>
-      )}
+      {(ending.resume_command ?? ending.resume_note) && <Resume {...ending} />}
     </section>
   );
 }
@@ -155,6 +166,11 @@ export function TaskPage({ id, params }: Route): VNode {
               </p>
             ))}
             <Timeline detail={detail} failuresOnly={params.show === "failures"} />
+            {detail.children.length > 0 && (
+              <Card title="Child tasks" note="started by this task's tools">
+                <TaskTable tasks={detail.children} />
+              </Card>
+            )}
             <Totals task={detail.task} />
           </>
         )}

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { Badge, Tally } from "../components/figures.tsx";
-import { type Column, RowName } from "../components/table.tsx";
+import { type Column, RowName, Table } from "../components/table.tsx";
 import { TRIGGER_OPTIONS } from "../components/triggers.tsx";
 import type { Task } from "../data/rows.ts";
 import { retryCostOf, stateOf } from "../data/task.ts";
@@ -25,7 +25,7 @@ const MENUS: Menu[] = [
   ],
 ];
 
-export const TASK_COLUMNS: Column<Task>[] = [
+const COLUMNS: Column<Task>[] = [
   {
     heading: "Task",
     cell: (task) => (
@@ -47,13 +47,19 @@ export const TASK_COLUMNS: Column<Task>[] = [
   { heading: "Estimated cost", cell: (task) => <Tally value={task.estimated_cost_usd} format={money} /> },
 ];
 
+const idOf = (task: Task): string => task.task_id;
+
+export function TaskTable({ tasks }: { tasks: Task[] }): VNode {
+  return <Table columns={COLUMNS} rows={tasks} keyOf={idOf} />;
+}
+
 export function Tasks(): VNode {
   return (
     <ListPage
       noun="task"
       menus={MENUS}
-      columns={TASK_COLUMNS}
-      keyOf={(task) => task.task_id}
+      columns={COLUMNS}
+      keyOf={idOf}
       footnote="A range holds the tasks that began in it or made a request in it. Retry cost is what pi reported for failed attempts and overflow compaction; the estimate is for streams that broke and reported nothing. Recovery spends on fallback models and on its own failed attempts, so the three overlap."
     />
   );

@@ -58,7 +58,12 @@ export function stepsOf(detail: TaskDetail): Step[] {
   // The sort is stable, so an episode comes before the attempt that began it.
   return [
     ...episodes.map(
-      (episode): Step => ({ kind: "episode", startMs: startOf(episode), lengthMs: episode.blocked_ms, episode }),
+      (episode): Step => ({
+        kind: "episode",
+        startMs: startOf(episode),
+        lengthMs: episode.blocked_ms + episode.overlap_ms,
+        episode,
+      }),
     ),
     ...ofAttempts,
     ...ofFailures,

@@ -73,7 +73,7 @@ function Tallies({ of }: { of: [value: number, words: string, selection: Params]
 }
 
 function LostTasks(props: Props): VNode {
-  const { ok, recovered, failed, task_failure_rate, no_answer, cancelled, unfinished } = props.summary;
+  const { ok, recovered, failed, task_failure_rate, no_answer, cancelled, unfinished, child_tasks } = props.summary;
   return (
     <Figure name="Lost tasks" value={<Tally value={failed} href={linkTo("tasks", { outcome: "failed" })} />}>
       {task_failure_rate !== null && (
@@ -96,6 +96,20 @@ function LostTasks(props: Props): VNode {
           />
         </span>
       )}
+      {child_tasks > 0 && (
+        <span>
+          <Tally value={child_tasks} href={linkTo("tasks", { child: 1 })} /> of all tasks{" "}
+          {child_tasks === 1 ? "was" : "were"} started by another
+        </span>
+      )}
+    </Figure>
+  );
+}
+
+export function RecoverySpent({ recovery_cost_usd }: Summary): VNode {
+  return (
+    <Figure name="Recovery spent" value={<Money usd={recovery_cost_usd ?? 0} />}>
+      on fallbacks and its own failed attempts
     </Figure>
   );
 }
@@ -126,8 +140,14 @@ function Smaller({ summary: row, rescues }: Props): VNode {
         {row.total_cost_usd !== null && <span>{money(row.total_cost_usd)} spent in all</span>}
         {Boolean(row.cache_miss_cost_usd) && <span>Cache misses ~{money(row.cache_miss_cost_usd)}</span>}
         {Boolean(row.estimated_cost_usd) && <span>Broken streams ~{money(row.estimated_cost_usd)}</span>}
+        {row.cut_off_calls > 0 && (
+          <span>
+            {money(row.cut_off_cost_usd)} on {plural(row.cut_off_calls, "tool call")} cut off
+          </span>
+        )}
         {row.unpriced_attempts > 0 && <span>Without {plural(row.unpriced_attempts, "unpriced attempt")}</span>}
       </Figure>
+      {Boolean(row.recovery_cost_usd) && <RecoverySpent {...row} />}
     </dl>
   );
 }
