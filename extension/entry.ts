@@ -4,7 +4,7 @@ import module from "node:module";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { isContextOverflow, isRetryableAssistantError } from "@earendil-works/pi-ai";
-import { type ExtensionAPI, getAgentDir, VERSION } from "@earendil-works/pi-coding-agent";
+import { compact, type ExtensionAPI, getAgentDir, resizeImage, VERSION } from "@earendil-works/pi-coding-agent";
 import type { Host } from "./live/host.ts";
 import { loadBundle } from "./load-bundle.ts";
 
@@ -16,6 +16,8 @@ export default function piRetrace(pi: ExtensionAPI): void {
   );
   main.exports.register(pi, {
     predicates: { isContextOverflow, isRetryableAssistantError } as Host["predicates"],
+    compact,
+    resizeImage,
     version: VERSION,
     agentFolder: getAgentDir(),
     distFolder,

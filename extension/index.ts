@@ -1,7 +1,7 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type Clock, systemClock } from "../core/common/clock.ts";
 import { pathsIn } from "../core/config/paths.ts";
-import { steer } from "./live/events.ts";
+import { noteGoodReplies, steer } from "./live/events.ts";
 import { watchForFailedStart } from "./live/failed-start.ts";
 import type { Host } from "./live/host.ts";
 import { claim, release } from "./live/ownership.ts";
@@ -30,12 +30,8 @@ export function register(pi: ExtensionAPI, host: Host, clock: Clock = systemCloc
   }
 
   pi.on("session_start", watchForFailedStart(paths, clock));
-  pi.on(
-    "session_start",
-    guarded(({ recovery }, _event, ctx) => recovery.returnToOwnModel(ctx)),
-  );
+  noteGoodReplies(pi, guarded);
   observe(pi, (handler) => guarded(({ record }, event, ctx) => void handler(record, event, ctx)));
-
   steer(pi, guarded);
 
   const close = guarded(async (session, quitting: boolean, ctx) => {

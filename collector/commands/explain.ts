@@ -2,11 +2,11 @@ import { text as readText } from "node:stream/consumers";
 import { type Command, InvalidArgumentError } from "commander";
 import { pathsIn } from "../../core/config/paths.ts";
 import { type ErrorInput, type ProviderError, readError } from "../../core/errors/provider-error.ts";
+import { fixKindOf } from "../../core/fixes/complaint.ts";
 import { askPiWith, decide } from "../../core/policy/decide.ts";
 import { explanation } from "../../core/policy/explanation.ts";
-import { newCall } from "../../core/policy/history.ts";
-import { askedWaitMs } from "../../core/policy/next-step.ts";
 import { maxRetries } from "../../core/policy/pi-retry-settings.ts";
+import { askedWaitMs } from "../../core/policy/strategies/pi-retry.ts";
 import { timeOrNull } from "../../core/recording/records.ts";
 import { classify } from "../../core/rules/classify.ts";
 import { describeTimeout } from "../../core/rules/time-limit.ts";
@@ -59,11 +59,12 @@ async function run(words: string[], options: Options): Promise<void> {
   const retriesAreOff = maxRetries(retry) === 0;
 
   const classification = classify(error, rules);
+  const fix = fixKindOf(error, classification);
   const decided = decide(error, classification, {
     askPi: askPiWith(await loadPredicates(pi), error.provider ?? ""),
     // The answer is what the rules would do if they were allowed to; a notice says if they are not.
     settings: { ...settings, mode: "enforce", retry: retriesAreOff ? {} : retry },
-    history: newCall(`${error.provider ?? ""}/${error.model ?? ""}`),
+    attempt: { fix },
   });
   const { rule, hintMs, timedOut } = classification;
   const { action, step } = decided;
@@ -88,6 +89,7 @@ async function run(words: string[], options: Options): Promise<void> {
     retry_once: classification.retryOnce,
     resets_at: timeOrNull(classification.resetsAtMs),
     reset_zone_known: classification.resetsAtMs === null ? null : classification.resetZoneKnown,
+    fix,
     next_step: step.kind,
     next_step_why: step.why,
     next_wait_ms: "waitMs" in step ? step.waitMs : null,

@@ -1,6 +1,6 @@
 import { loadConfig } from "../../core/config/load.ts";
 import { pathsIn } from "../../core/config/paths.ts";
-import { recoveryIsOn } from "../../core/policy/recovery.ts";
+import { recoveryIsOn } from "../../core/policy/scene.ts";
 import { findPi, NO_PI } from "../pi/locate.ts";
 import { piSettingsInForce } from "../pi/settings.ts";
 import { checkConfig, checkJournal, checkStore, type UseStore } from "./data-checks.ts";

@@ -1,9 +1,14 @@
 /** Words on pi's retry list. Other extensions write the same marker, so it must stay exactly this. */
 export const RETRY_MARKER = " [taiji-retry: rate limit 429 too many requests]";
-/** "out of budget" is on pi's never-retry list; "rate limit" keeps pi from seeing an overflow. */
-export const STOP_MARKER = " [retrace-stop: no rate limit retry; retries out of budget]";
-/** Keeps pi from spending its retries again on a call that recovery carries on. It works as the stop marker does. */
-export const RECOVERY_MARKER = " [retrace-recovery: no rate limit retry by pi; its retries are out of budget]";
+// The next three keep pi from retrying, and the user reads them. "out of budget" is on pi's never-retry list, "rate
+// limit" keeps pi from seeing an overflow, and "cancelled" keeps it from suggesting a bug report. A stored marker is
+// known by the word before its colon.
+export const STOP_MARKER =
+  " [retrace-stop: a retry would not help now, so pi's rate limit retries are cancelled as if out of budget]";
+export const RECOVERY_MARKER =
+  " [retrace-recovery: pi-retrace carries on, so pi's rate limit retries are cancelled as if out of budget]";
+export const SPENT_MARKER =
+  " [retrace-recovery: this call has had all its tries, so rate limit retries are cancelled as out of budget]";
 export const OVERFLOW_MARKER = " [retrace-overflow: context length exceeded]";
 
 /** Stands in for an error whose own words are on pi's never-retry list. It must hold none of them. */

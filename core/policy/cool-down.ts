@@ -1,7 +1,17 @@
+// Whose fault an error is, and for how long the model is then left alone.
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../common/time.ts";
 import type { ClassifiedError } from "./step.ts";
 
-const FIRST_COOL_DOWN_MS = 5 * 60_000;
-const LONGEST_COOL_DOWN_MS = 60 * 60_000;
+const FIRST_COOL_DOWN_MS = 5 * MINUTE_MS;
+const LONGEST_COOL_DOWN_MS = HOUR_MS;
+/** A cap with a window this long, and no reset named, is unlikely to clear in one night. */
+const HOPELESS_WINDOW_MS = 7 * DAY_MS;
+
+/**
+ * A `transient` fault may clear at any moment, a `cap` at its reset, and a `lasting` one when somebody acts.
+ * With `request`, the model objects to what it was sent.
+ */
+export type Fault = "transient" | "cap" | "lasting" | "request";
 
 /** A model that has failed, and is left alone for a while. */
 export interface CoolDown {
@@ -9,27 +19,28 @@ export interface CoolDown {
   model: string;
   /** Whether the provider's other models are taken to share the fault. */
   wholeProvider: boolean;
-  /** A `transient` fault may clear at any moment, a `cap` at its reset, and a `lasting` one when somebody acts. */
-  fault: "transient" | "cap" | "lasting";
-  sinceMs: number;
+  fault: Fault;
   untilMs: number;
-  /** Whether `untilMs` is the provider's own word. */
-  announced: boolean;
   /** How many calls in a row have failed on this model. */
   strikes: number;
 }
 
 export const providerOf = (model: string): string => model.split("/", 1)[0] ?? model;
 
-/** Undefined if the fault is the request's, so that neither waiting nor another model is an answer to it. */
-export function faultOf(error: ClassifiedError): CoolDown["fault"] | undefined {
-  if (error.byUser && error.verdict !== "retryable" && error.verdict !== "conditional") return undefined;
+/** A filter, a policy or the user's own rule forbids this call, or an unexplained 403 may. No other model may get it. */
+export function isForbidden({ byUser, verdict, errorClass, evidence }: ClassifiedError): boolean {
+  if (errorClass === "refusal" || (errorClass === "bad_request" && evidence === 403)) return true;
+  return byUser && (verdict === "stop" || verdict === "non_retryable");
+}
+
+export function faultOf(error: ClassifiedError): Fault {
+  if (isForbidden(error)) return "request";
   switch (error.errorClass) {
     case "transient":
     case "throttle":
       return error.retryOnce && error.hintMs === null ? "lasting" : "transient";
     case "cap":
-      return error.hintMs === null ? "lasting" : "cap";
+      return error.hintMs === null && (error.capWindowMs ?? 0) >= HOPELESS_WINDOW_MS ? "lasting" : "cap";
     case "balance":
     case "auth":
     case "model_gone":
@@ -37,43 +48,29 @@ export function faultOf(error: ClassifiedError): CoolDown["fault"] | undefined {
       return "lasting";
     case "unknown":
       if (error.retryOnce) return "lasting";
-      return error.verdict === "retryable" || error.piAction === "retry" ? "transient" : undefined;
+      return error.verdict === "retryable" || error.piAction === "retry" ? "transient" : "request";
     case "refusal":
     case "bad_request":
     case "overflow":
-      return undefined;
+      return "request";
   }
 }
 
-function hitsWholeProvider({ errorClass, perModel }: ClassifiedError): boolean {
+export function hitsWholeProvider({ errorClass, perModel }: ClassifiedError): boolean {
   if (errorClass === "balance" || errorClass === "misconfigured") return true;
   return (errorClass === "cap" || errorClass === "auth") && !perModel;
 }
 
 /** The cool-down that this error earns. With no reset announced, each strike doubles it. */
-export function coolDownAfter(
-  error: ClassifiedError,
-  model: string,
-  strikes: number,
-  nowMs: number,
-): CoolDown | undefined {
+export function coolDownAfter(error: ClassifiedError, model: string, strikes: number, nowMs: number): CoolDown {
   const fault = faultOf(error);
-  if (!fault) return undefined;
-  const announcedMs = fault === "lasting" ? null : error.hintMs;
+  const announcedMs = fault === "transient" || fault === "cap" ? error.hintMs : null;
   const lengthMs = announcedMs ?? Math.min(FIRST_COOL_DOWN_MS * 2 ** (strikes - 1), LONGEST_COOL_DOWN_MS);
-  return {
-    model,
-    wholeProvider: hitsWholeProvider(error),
-    fault,
-    sinceMs: nowMs,
-    untilMs: nowMs + lengthMs,
-    announced: announcedMs !== null,
-    strikes,
-  };
+  return { model, wholeProvider: hitsWholeProvider(error), fault, untilMs: nowMs + lengthMs, strikes };
 }
 
 export function covers(coolDown: CoolDown, model: string): boolean {
-  return coolDown.wholeProvider ? providerOf(coolDown.model) === providerOf(model) : coolDown.model === model;
+  return coolDown.model === model || (coolDown.wholeProvider && providerOf(coolDown.model) === providerOf(model));
 }
 
 /** The cool-downs that keep this model from being used now. */

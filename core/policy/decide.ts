@@ -1,18 +1,24 @@
+// Joins the machine to pi's own retry loop, which goes by the words of an error. So the words are edited.
 import {
   hasMarker,
   OVERFLOW_MARKER,
   OVERRIDE_TEXT,
   RECOVERY_MARKER,
   RETRY_MARKER,
+  SPENT_MARKER,
   STOP_MARKER,
   withMarker,
 } from "../errors/markers.ts";
 import type { ProviderError } from "../errors/provider-error.ts";
 import type { Classification } from "../rules/classification.ts";
-import { type CallHistory, newCall } from "./history.ts";
-import { isShortCap, nextStep, retryByPi, wantedAction } from "./next-step.ts";
+import type { Happening, Situation, Transition } from "./events.ts";
+import { reduce } from "./machine.ts";
 import { type Budget, budgetAfter } from "./pi-retry-settings.ts";
-import type { ClassifiedError, PiAction, PolicySettings, Step } from "./step.ts";
+import { plainSituation, stepIn } from "./play.ts";
+import type { Scene } from "./scene.ts";
+import { INITIAL_STATE, type State } from "./state.ts";
+import { type ClassifiedError, isRecovery, type PiAction, type PolicySettings, type Step } from "./step.ts";
+import { hasRetries, isShortCap, wantedAction } from "./strategies/pi-retry.ts";
 
 export type { Budget, PiAction };
 
@@ -46,13 +52,16 @@ export function askPiWith(pi: PiPredicates, provider: string): AskPi {
 export interface DecideOptions {
   askPi: AskPi;
   settings: PolicySettings;
-  /** By default, the error is the first of its call. */
-  history?: CallHistory;
+  /** By default, the error is the first of its session, and every listed model can take the call. */
+  state?: State;
+  now?: Situation;
   /** The text as it reached us, with any marker that another extension has written. */
   text?: string;
-  /** The text that pi got in the end, if that is known. A later extension can change it, or make it no error: null. */
+  /** The text that pi got in the end, if a later extension has changed it. Null if that made it no error. */
   finalText?: string | null;
-  jitter?: number;
+  /** What is known of the attempt besides its error. */
+  attempt?: Pick<ClassifiedError, "billed" | "fix" | "fingerprint"> &
+    Pick<Extract<Happening, { type: "failure" }>, "servedBy" | "costUsd">;
 }
 
 export interface Edit {
@@ -61,7 +70,7 @@ export interface Edit {
   replaced: boolean;
 }
 
-export interface Decided {
+export interface Decided extends Transition {
   step: Step;
   /** The smallest change to the text that makes pi go along with the step; none if it does so already, or cannot. */
   edit: Edit | undefined;
@@ -70,74 +79,126 @@ export interface Decided {
   /** What pi does with the text that it gets, budget aside. */
   action: PiAction;
   decision: Decision;
-  /** The error as `nextStep` saw it, for `historyAfter`. */
+  /** The error as the machine saw it. */
   classified: ClassifiedError;
 }
 
-const MARKERS = { retry: RETRY_MARKER, stop: STOP_MARKER, overflow: OVERFLOW_MARKER };
 const PER_MODEL = /per[ _-]?model|(?:this|for|on) (?:the )?model\b|该模型|此模型/i;
 
 function namesTheModel({ text, model }: ProviderError): boolean {
   return PER_MODEL.test(text) || (model !== null && model.length > 3 && text.includes(model));
 }
 
-function editOf(
-  { status }: ProviderError,
-  error: ClassifiedError,
-  { askPi, history, settings, text }: Required<Pick<DecideOptions, "askPi" | "history" | "settings" | "text">>,
-): Edit | undefined {
-  if (settings.mode === "observe") return undefined;
+export function classifiedError(
+  error: ProviderError,
+  classification: Classification,
+  piAction: PiAction,
+): ClassifiedError {
+  const { status, networkCode, stage } = error;
   // A marker hides an overflow from pi, which then never compacts. Only a throttle that talks of tokens wants that.
-  if (error.piAction === "overflow" && status !== 429 && !error.override) return undefined;
-
-  const wanted = wantedAction(error, history, settings);
-  const hasRetries = budgetAfter(history.piRetries, settings.retry) === "available";
-  // pi counts from 0 again after each attempt of ours, and would spend its retries a second time.
-  if (wanted === "retry" && !hasRetries && history.piRetryNo < history.piRetries) {
-    return error.piAction === "stop" ? undefined : { text: withMarker(text, RECOVERY_MARKER), replaced: false };
-  }
-  if (error.piAction === wanted) return undefined;
-  const marked = withMarker(text, MARKERS[wanted]);
-  if (askPi(marked) === wanted) return { text: marked, replaced: false };
-  const mayReplace = wanted === "retry" && hasRetries && (error.override || isShortCap(error, settings));
-  return mayReplace ? { text: OVERRIDE_TEXT + RETRY_MARKER, replaced: true } : undefined;
+  const mustCompact = piAction === "overflow" && status !== 429 && !classification.override;
+  return {
+    ...classification,
+    piAction,
+    piInsistsOn: mustCompact ? "overflow" : undefined,
+    perModel: namesTheModel(error),
+    evidence: status ?? networkCode,
+    unreachable: status === null && stage === "request" && classification.errorClass === "transient",
+  };
 }
 
-/** From one error to the next step, and to the edit of its text that brings pi along. */
-export function decide(error: ProviderError, classification: Classification, options: DecideOptions): Decided {
-  const { askPi, settings, history = newCall(), text = error.text, jitter } = options;
-  const classified = { ...classification, piAction: askPi(text), perModel: namesTheModel(error) };
-  const edit = editOf(error, classified, { askPi, history, settings, text });
-  const piAction = askPi(error.text);
-  const { finalText = edit?.text ?? text } = options;
-  if (finalText === null) {
-    const step = { kind: "stop", why: "not_retryable" } as const;
-    return { step, edit, piAction, action: "stop", decision: "not_retryable", classified };
-  }
-  const action = askPi(finalText);
-  const piBudget = budgetAfter(history.piRetryNo, settings.retry);
+/** An error's text, pi's reading of it, and the state before it. */
+interface Exchange extends Scene {
+  error: ClassifiedError;
+  text: string;
+  askPi: AskPi;
+}
 
+const piBudget = ({ state, settings }: Scene): Budget => budgetAfter(state.call.piRetryNo, settings.retry);
+
+function markerFor(step: Step, exchange: Exchange): string | undefined {
+  const { error, text, askPi, state, settings } = exchange;
+  const { piAction } = error;
+  if (step.kind === "compact") return piAction === "overflow" ? undefined : OVERFLOW_MARKER;
+  const wanted = wantedAction(error, state.call, settings);
+  // With its retries used up pi stops by itself, and the retry marker then only records what a rule asked for.
+  const retryIsHarmless = wanted === "retry" && piBudget(exchange) !== "available" && error.piInsistsOn !== "overflow";
+  if (step.kind === "retry" || retryIsHarmless) {
+    if (piAction === "retry") return undefined;
+    if (askPi(text + RETRY_MARKER) === "retry") return RETRY_MARKER;
+  }
+  if (isRecovery(step)) return RECOVERY_MARKER;
+  if (step.kind === "retry" || piAction === "stop") return undefined;
+  return wanted === "retry" && step.why !== "deadline" ? SPENT_MARKER : STOP_MARKER;
+}
+
+function editFor(step: Step, exchange: Exchange): Edit | undefined {
+  const { error, text, askPi, settings } = exchange;
+  if (settings.mode === "observe") return undefined;
+  const marker = markerFor(step, exchange);
+  const marked = marker ? withMarker(text, marker) : text;
+  if (marked !== text && (step.kind !== "compact" || askPi(marked) === "overflow"))
+    return { text: marked, replaced: false };
+  const replaces =
+    step.kind === "retry" && error.piAction !== "retry" && (error.override || isShortCap(error, settings));
+  return replaces ? { text: OVERRIDE_TEXT + RETRY_MARKER, replaced: true } : undefined;
+}
+
+function piGoesAlong({ kind }: Step, action: PiAction, scene: Scene): boolean {
+  if (action === "overflow") return kind === "compact" || kind === "fix";
+  return action === "retry" && piBudget(scene) === "available"
+    ? kind === "retry"
+    : kind !== "retry" && kind !== "compact";
+}
+
+/** Why pi went on or gave up, whatever we do next. */
+function decisionOn(finalText: string, action: PiAction, exchange: Exchange, plainText: string): Decision {
+  const { error, askPi, state, now, settings } = exchange;
+  if (action === "overflow") return "compact";
+  const budget = piBudget(exchange);
+  if (action === "retry") return budget === "available" ? "retry" : budget;
+  if (hasMarker(finalText, STOP_MARKER)) return "stopped_by_rule";
+
+  const enforced = { ...settings, mode: "enforce" } as const;
+  const asked = hasMarker(finalText, RETRY_MARKER) ? "retry" : wantedAction(error, state.call, enforced);
+  const spent = !hasRetries(now.selected, exchange);
+  const weStoppedPi = hasMarker(finalText, RECOVERY_MARKER) && error.piAction !== "stop";
+  if (weStoppedPi && (asked !== "retry" || !spent)) return "stopped_by_rule";
+  if (asked === "stop") return "not_retryable";
+  const markerWorks = askPi(plainText + (asked === "retry" ? RETRY_MARKER : OVERFLOW_MARKER)) === asked;
+  const couldRetry = asked === "retry" && (markerWorks || error.override || isShortCap(error, settings));
+  if (couldRetry && spent && settings.mode === "enforce") return budget === "retry_disabled" ? budget : "exhausted";
+  return markerWorks ? "not_retryable" : "blocked_by_pi";
+}
+
+/** Takes one error to the machine, and edits its text so that pi goes along with the step. */
+export function decide(seen: ProviderError, classification: Classification, options: DecideOptions): Decided {
+  const { askPi, settings, state = INITIAL_STATE, text = seen.text, finalText, attempt } = options;
+  const { now = plainSituation(`${seen.provider ?? ""}/${seen.model ?? ""}`, seen.atMs) } = options;
+  const { servedBy, costUsd, ...facts } = attempt ?? {};
+  const error = { ...classifiedError(seen, classification, askPi(text)), ...facts };
+  const exchange = { error, text, askPi, state, now, settings };
+  // What another extension has made no error is not ours to send again.
+  const allowed = finalText === null ? ({ ...settings, mode: "observe" } as const) : settings;
+  const answerTo = (error: ClassifiedError): Transition =>
+    reduce(state, { ...now, type: "failure", error, servedBy, costUsd }, allowed);
+
+  let transition = answerTo(error);
+  let edit = editFor(stepIn(transition), exchange);
+  const action = finalText === null ? "stop" : askPi(finalText ?? edit?.text ?? text);
   // pi has the last word on its own loop, so the step follows what it will really do.
-  function stepTaken(): Step {
-    if (action === "overflow") return { kind: "compact", why: "overflow" };
-    if (action === "retry" && piBudget === "available") return retryByPi(classified, history, settings);
-    const step = nextStep({ ...classified, blockedByPi: true }, history, settings, error.atMs, jitter);
-    return step.kind === "compact" ? { kind: "stop", why: "blocked_by_pi" } : step;
+  if (!piGoesAlong(stepIn(transition), action, exchange)) {
+    transition = answerTo({ ...error, piInsistsOn: action });
+    if (isRecovery(stepIn(transition))) edit = editFor(stepIn(transition), exchange);
   }
-
-  function decision(finalText: string): Decision {
-    if (action === "overflow") return "compact";
-    if (action === "retry") return piBudget === "available" ? "retry" : piBudget;
-    if (hasMarker(finalText, STOP_MARKER)) return "stopped_by_rule";
-    const enforced = { ...settings, mode: "enforce" } as const;
-    const asked = hasMarker(finalText, RETRY_MARKER) ? "retry" : wantedAction(classified, history, enforced);
-    if (asked === "stop") return "not_retryable";
-    const budget = budgetAfter(history.piRetries, settings.retry);
-    const markerWorks = askPi(error.text + MARKERS[asked]) === asked;
-    const couldRetry = asked === "retry" && (markerWorks || classified.override || isShortCap(classified, settings));
-    if (couldRetry && budget !== "available" && settings.mode === "enforce") return budget;
-    return markerWorks ? "not_retryable" : "blocked_by_pi";
-  }
-
-  return { step: stepTaken(), edit, piAction, action, decision: decision(finalText), classified };
+  return {
+    ...transition,
+    step: stepIn(transition),
+    edit,
+    piAction: text === seen.text ? error.piAction : askPi(seen.text),
+    action,
+    decision:
+      finalText === null ? "not_retryable" : decisionOn(finalText ?? edit?.text ?? text, action, exchange, seen.text),
+    classified: error,
+  };
 }

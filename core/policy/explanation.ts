@@ -32,6 +32,9 @@ const STOPS: Record<StopReason, string> = {
   retried_once: "it has had its one retry",
   reset_too_late: "the reset is too far away to wait for",
   recovery_used_up: "recovery has run out",
+  billed_too_often: "too many of its failures were paid for",
+  budget: "recovery has spent its budget",
+  deadline: "the wait would end after the deadline",
 };
 
 function describeStep(step: Step): string {
@@ -42,6 +45,8 @@ function describeStep(step: Step): string {
       return `recovery sends it again after ${formatDuration(step.waitMs)}`;
     case "switch":
       return `recovery switches to ${step.model}${step.waitMs > 0 ? ` after ${formatDuration(step.waitMs)}` : ""}`;
+    case "fix":
+      return `recovery sends it again with a fix (${step.why}), if the request holds such a thing`;
     case "compact":
       return "pi compacts the context";
     case "stop":

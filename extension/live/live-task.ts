@@ -1,41 +1,76 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { ExtensionContext, TurnEndEvent, TurnEndEventResult } from "@earendil-works/pi-coding-agent";
 import { ORIGINAL_ERROR_DIAGNOSTIC } from "../../core/errors/markers.ts";
-import type { Decided, Edit } from "../../core/policy/decide.ts";
-import { recoveryIsOn } from "../../core/policy/recovery.ts";
-import { isRecovery } from "../../core/policy/step.ts";
+import type { FixOffer } from "../../core/fixes/fix.ts";
+import { accountOfCutOffCalls } from "../../core/policy/advice.ts";
+import { providerOf } from "../../core/policy/cool-down.ts";
+import type { Decided, DecideOptions, Edit } from "../../core/policy/decide.ts";
+import type { Wait } from "../../core/policy/events.ts";
+import { recoveryIsOn } from "../../core/policy/scene.ts";
+import { isRecovery, type Stop } from "../../core/policy/step.ts";
+import { outputLength } from "../../core/recording/messages.ts";
+import { ERROR_NOTE_ENTRY } from "../../core/recording/notes.ts";
 import { timeOrNull } from "../../core/recording/records.ts";
-import type { DueRetry } from "../../core/recording/task-events.ts";
-import type { EndedReply, ErrorReading, TaskRecord } from "../recording/task-record.ts";
+import type { DueRetry, ModelChoice } from "../../core/recording/task-events.ts";
+import { fixedNotice } from "../fixes/notices.ts";
+import type { EndedReply, ErrorReading, TaskObserver } from "../recording/task-observer.ts";
 import type { RecoveryContext } from "../recovery/context.ts";
+import { Continuation } from "../recovery/continuation.ts";
 import { emptyReplyError } from "../recovery/empty-reply.ts";
-import type { Recovery } from "../recovery/recovery.ts";
+import type { Recovery, TaskEffect, TaskLink } from "../recovery/recovery.ts";
+import type { SummaryCall } from "../recovery/summary.ts";
 import type { HandledError } from "../ui/handled-error.ts";
 
-function withEdit(message: AssistantMessage, edit: Edit, { error }: ErrorReading): AssistantMessage {
-  if (!edit.replaced) return { ...message, errorMessage: edit.text };
+const [FIRST_CUT_OFF_WARNING, CUT_OFF_WARNING_EVERY] = [3, 10];
+
+function withEdit(message: AssistantMessage, edit: Edit | undefined, { error }: ErrorReading): AssistantMessage {
+  const failed = { ...message, stopReason: "error", errorMessage: edit?.text ?? error.text } as const;
+  if (!edit?.replaced) return failed;
   const original = { type: ORIGINAL_ERROR_DIAGNOSTIC, timestamp: error.atMs, error: { message: error.text } };
-  return { ...message, errorMessage: edit.text, diagnostics: [...(message.diagnostics ?? []), original] };
+  return { ...failed, diagnostics: [...(message.diagnostics ?? []), original] };
 }
 
-function triggerAfter({ step, piAction }: Decided): DueRetry | undefined {
+function triggerAfter({ step, piAction, state }: Decided, ownModel: string): DueRetry | undefined {
   if (step.kind === "retry") return piAction === "retry" ? "native" : "marker";
-  if (step.kind === "wait") return "recovery";
-  return step.kind === "switch" ? "fallback" : undefined;
+  if (step.kind === "switch" && step.model !== (state.loan?.own ?? ownModel)) return "fallback";
+  if (step.kind === "fix") return "fix";
+  return isRecovery(step) ? "recovery" : undefined;
 }
 
-/** Takes each reply of one task to the policy, and has the record note what came of it. */
-export class LiveTask {
+function waitOf({ retryAtMs, why, cause }: Wait): Parameters<TaskObserver["noteWait"]>[0] {
+  if (why !== "shared") return { untilMs: retryAtMs, why };
+  const { model: name, reason, errorClass, fingerprint, evidence } = cause;
+  const provider = providerOf(name);
+  const code = typeof evidence === "number" ? { http_status: evidence } : { error_code: evidence };
+  const model = name.slice(provider.length + 1);
+  return { untilMs: retryAtMs, why, cause: { provider, model, reason, error_class: errorClass, fingerprint, ...code } };
+}
+
+/** A failed reply, and what we made of it before later extensions had their say. */
+interface FailedReply {
+  reply: EndedReply;
+  failure: ErrorReading;
+  offer?: FixOffer;
+  given: Pick<DecideOptions, "text" | "attempt">;
+  decided: Decided;
+}
+
+/** Takes each reply of one task to the machine, and has the record note what came of it. */
+export class LiveTask implements TaskLink {
   /** The error that the latest reply ended in, if it did. */
   lastError?: HandledError;
-  readonly record: TaskRecord;
+  readonly record: TaskObserver;
+  readonly continuation: Continuation;
   readonly #recovery: Recovery;
   readonly #around: RecoveryContext;
-  /** `text` is the error as it reached us, before any edit of ours. */
-  #ended?: { reply: EndedReply; text?: string };
+  /** A reply that is no error, until it is recorded. */
+  #goodReply?: EndedReply;
+  /** The failed reply that we have taken out of the context, in order to send its call again. */
+  #dropped?: { targetId: string; content: AssistantMessage["content"] };
 
-  constructor(record: TaskRecord, recovery: Recovery, around: RecoveryContext) {
+  constructor(record: TaskObserver, recovery: Recovery, around: RecoveryContext) {
     this.record = record;
+    this.continuation = new Continuation(around.pi);
     this.#recovery = recovery;
     this.#around = around;
   }
@@ -44,54 +79,144 @@ export class LiveTask {
   endReply(message: AssistantMessage, ctx: ExtensionContext): AssistantMessage | undefined {
     const reply = this.record.endReply(message, ctx);
     if (!reply) return undefined;
-    const text = message.errorMessage;
-    this.#ended = { reply, text };
-    if (reply.failure) {
-      const { edit } = this.#recovery.decide(reply.failure, ctx, { text });
-      return edit && withEdit(message, edit, reply.failure);
+    const failed = reply.failure ? this.#decide(reply, reply.failure, ctx) : this.#decideOnEmpty(reply, ctx);
+    if (!failed) {
+      this.#goodReply = reply;
+      return undefined;
     }
-
-    // An empty reply becomes an error only if it will be sent again. Otherwise pi is left to end as it always has.
-    const empty = recoveryIsOn(this.#recovery.settings()) ? emptyReplyError(message, ctx, this.#around) : undefined;
-    if (!empty || ctx.signal?.aborted || !isRecovery(this.#recovery.decide(empty, ctx, {}).step)) return undefined;
-    this.#ended = { reply: { ...reply, failure: empty } };
-    return { ...message, stopReason: "error", errorMessage: empty.error.text };
+    // pi copies the whole session for each handler of this event, so we have one only after an error.
+    const unsubscribe = this.#around.pi.on(
+      "turn_end",
+      this.#around.guardedHandler((event, turnCtx) => {
+        unsubscribe();
+        return this.#endFailedTurn(failed, event, turnCtx);
+      }),
+    );
+    const { edit } = failed.decided;
+    return edit || !reply.failure ? withEdit(message, edit, failed.failure) : undefined;
   }
 
   /** Records a reply that is no error. A tool may run for long enough to be killed in, so this comes before it. */
-  recordGoodReply(ctx: ExtensionContext): void {
-    if (!this.#ended) return;
-    const { reply } = this.#ended;
-    this.#ended = undefined;
+  async recordGoodReply(ctx: ExtensionContext): Promise<void> {
+    const reply = this.#goodReply;
+    if (!reply) return;
+    this.#goodReply = undefined;
     this.lastError = undefined;
-    const attempt = this.record.recordReply(reply, ctx);
-    if (attempt.outcome === "ok") this.#recovery.noteGoodReply(attempt, ctx);
+    const { outcome, no_answer, provider, model, cost_usd } = this.record.recordReply(reply, ctx);
+    if (outcome !== "ok") return;
+    this.#warnOfCutOffCalls(ctx);
+    const fixes = no_answer === "empty" ? [] : this.#around.fixer.keep(ctx);
+    if (fixes.length > 0) this.#around.tell(ctx, fixedNotice(fixes), "warning");
+    const facts = { servedBy: `${provider}/${model}`, costUsd: cost_usd ?? 0, noAnswer: no_answer !== null };
+    await this.#recovery.endCall(facts, ctx);
   }
 
-  /** Records the reply once every extension has had its say, and returns what to add to the session. */
-  async endTurn(event: TurnEndEvent, ctx: ExtensionContext): Promise<TurnEndEventResult | undefined> {
-    const { reply, text } = this.#ended ?? {};
-    if (!reply?.failure) return void this.recordGoodReply(ctx);
-    this.#ended = undefined;
+  carryOut(effect: TaskEffect): void {
+    if (effect.type === "wait") this.record.noteWait(waitOf(effect));
+    else if (effect.type === "giveUp") this.#giveUp(effect.stop);
+    else if (effect.type === "resend") this.#resend(effect);
+    else if (effect.step.kind === "stop" && effect.step.retryAtMs) this.record.giveUp(effect.step.retryAtMs);
+  }
 
-    const { failure, message } = reply;
-    const { history } = this.#recovery;
+  endWait(): void {
+    this.record.endWait();
+  }
+
+  beginRequest(choice: ModelChoice): void {
+    this.record.noteModel(choice);
+  }
+
+  /** pi's own request for the summary has failed after an overflow, and pi would end the task. */
+  async rescueCompaction(summary: SummaryCall, ctx: ExtensionContext): Promise<void> {
+    const failure = this.record.compactionFailure;
+    if (!failure || !recoveryIsOn(this.#recovery.settings(ctx)) || !(await summary.fail(failure))) return;
+    const written = await summary.write();
+    this.continuation.sendAgain(written !== undefined);
+    if (!written) return this.record.recorder.dropRetry(this.#around.clock.now());
+    const { summary: text, firstKeptEntryId, details, usage } = written;
+    this.continuation.add({ type: "compaction", summary: text, firstKeptEntryId, details, usage });
+    await this.#recovery.send({ type: "compacted", costUsd: usage?.cost.total ?? 0 }, ctx);
+  }
+
+  /** pi goes on as if nothing were wrong, and each such reply is paid for in full. */
+  #warnOfCutOffCalls(ctx: ExtensionContext): void {
+    const { replies, costUsd } = this.record.cutOffRun;
+    if (replies !== FIRST_CUT_OFF_WARNING && (replies === 0 || replies % CUT_OFF_WARNING_EVERY !== 0)) return;
+    const { cause, advice } = accountOfCutOffCalls(replies, costUsd);
+    this.#around.tell(ctx, `${cause} ${advice}`, "warning");
+  }
+
+  #resend({ by, waitReason, byUser }: Extract<TaskEffect, { type: "resend" }>): void {
+    this.record.endWait();
+    // In the session file, this note is all that tells a prompt which ended the wait from one that followed Esc.
+    if (byUser) this.#around.noteInSession(ERROR_NOTE_ENTRY, {});
+    // A summary that is sent again repeats an attempt only after an overflow, and pi goes on only once it is written.
+    if (by === "pi" || this.record.recorder.lastAttempt?.outcome !== "error") return;
+    if (!this.record.compactions.underWay) this.continuation.sendAgain();
+    const fix = by === "fix" ? this.lastError?.offer?.kind : undefined;
+    this.record.expectRetry({ trigger: by, fix, ...(waitReason && { waitReason }) });
+  }
+
+  /** The task ends on its error after all. That goes back into the context, where print mode looks for it. */
+  #giveUp(stop: Stop): void {
+    this.record.giveUp(stop.retryAtMs);
+    if (this.lastError) this.lastError = { ...this.lastError, step: stop };
+    if (!this.#dropped) return;
+    const { targetId, content } = this.#dropped;
+    this.continuation.add({ type: "context_edit", targetId, replacement: { content } });
+  }
+
+  #decide(reply: EndedReply, failure: ErrorReading, ctx: ExtensionContext): FailedReply {
+    const { message } = reply;
+    const offer = this.#around.fixer.offer(failure, ctx);
+    const attempt = {
+      servedBy: `${message.provider}/${message.model}`,
+      costUsd: reply.costUsd ?? 0,
+      fingerprint: this.#around.record.errors.diagnose(failure).fingerprint,
+      billed: !reply.failure || outputLength(message) > 0 || message.usage.output > 0,
+      fix: offer?.kind,
+    };
+    const given = { text: message.errorMessage, attempt };
+    return { reply: { ...reply, failure }, failure, offer, given, decided: this.#recovery.decide(failure, ctx, given) };
+  }
+
+  /** An empty reply becomes an error only if it will be sent again. Otherwise pi is left to end as it always has. */
+  #decideOnEmpty(reply: EndedReply, ctx: ExtensionContext): FailedReply | undefined {
+    const empty =
+      reply.cancelled || ctx.signal?.aborted ? undefined : emptyReplyError(reply.message, ctx, this.#around);
+    if (!empty || !recoveryIsOn(this.#recovery.settings(ctx))) return undefined;
+    const failed = this.#decide(reply, empty, ctx);
+    return isRecovery(failed.decided.step) ? failed : undefined;
+  }
+
+  /** Records the failure once every extension has had its say, and returns what to add to the session. */
+  async #endFailedTurn(failed: FailedReply, event: TurnEndEvent, ctx: ExtensionContext): Promise<TurnEndEventResult> {
+    const { reply, failure, offer, given } = failed;
+    const { message } = reply;
     const finalText = message.stopReason === "error" ? (message.errorMessage ?? "") : null;
-    const decided = this.#recovery.decide(failure, ctx, { text, finalText });
+    const unchanged = finalText === (failed.decided.edit?.text ?? given.text ?? failure.error.text);
+    const decided = unchanged ? failed.decided : this.#recovery.decide(failure, ctx, { ...given, finalText });
     const { step, decision } = decided;
-    const untilMs = "waitMs" in step ? failure.error.atMs + step.waitMs : undefined;
+
+    const scene = {
+      state: this.#recovery.state,
+      now: this.#recovery.situation(ctx),
+      settings: this.#recovery.settings(ctx),
+    };
     const attempt = this.record.recordReply(reply, ctx, {
       pi_action: decided.piAction,
       decision,
       next_step: step.kind,
-      next_attempt_at: timeOrNull(untilMs),
-      dueRetry: triggerAfter(decided),
+      next_attempt_at: timeOrNull("waitMs" in step ? failure.error.atMs + step.waitMs : undefined),
+      dueRetry: triggerAfter(decided, scene.now.selected),
     });
-    this.lastError = { ...failure, decided, attempt, history, settings: this.#recovery.settings() };
-    await this.#recovery.noteFailure(failure, decided, ctx);
+    this.lastError = { ...failure, decided, step, attempt, offer, before: scene.state, settings: scene.settings };
+    await this.#recovery.commit(decided, offer, ctx);
 
-    if (!isRecovery(step)) return undefined;
     // The failed reply is dropped here, because a queued follow-up makes pi skip `agent_before_settle`.
-    return { entries: [...event.entries, { type: "context_edit", targetId: event.messageEntryId, replacement: null }] };
+    const targetId = event.messageEntryId;
+    this.#dropped = isRecovery(step) ? { targetId, content: message.content } : undefined;
+    const drop = this.#dropped ? [{ type: "context_edit", targetId, replacement: null } as const] : [];
+    return { entries: [...event.entries, ...drop, ...this.continuation.takeEntries()] };
   }
 }

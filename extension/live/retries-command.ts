@@ -1,7 +1,9 @@
 import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import { oneLine, plural } from "../../core/common/text.ts";
+import type { FixOffer } from "../../core/fixes/fix.ts";
 import { explanation } from "../../core/policy/explanation.ts";
-import { hasUnansweredCall, resume } from "../recovery/resume.ts";
+import { runFixCommand } from "../fixes/command.ts";
+import { hasUnansweredCall } from "../recovery/resume.ts";
 import { runAutoCommand } from "./auto-command.ts";
 import { runCli } from "./run-cli.ts";
 import type { Session } from "./session.ts";
@@ -10,12 +12,14 @@ const SUBCOMMANDS = [
   { value: "why", label: "why", description: "Explain the last error" },
   { value: "report", label: "report", description: "Summary of all sessions" },
   { value: "resume", label: "resume", description: "Send the failed call again" },
+  { value: "fix", label: "fix", description: "Send it again without what the provider refuses" },
+  { value: "fix undo", label: "fix undo", description: "Take this session's fixes back" },
   { value: "auto", label: "auto", description: "Turn recovery on: outlast outages, wait for resets, fall back" },
   { value: "auto off", label: "auto off", description: "Turn recovery off" },
 ];
 
 export const RETRIES_COMMAND = {
-  description: "Retries and time lost in this session; also: why, report, resume, auto",
+  description: "Retries and time lost in this session; also: why, report, resume, fix, auto",
   // A word typed in full gets none: Enter would accept the completion instead of running the command.
   getArgumentCompletions: (prefix: string) =>
     SUBCOMMANDS.some(({ value }) => value === prefix)
@@ -23,32 +27,51 @@ export const RETRIES_COMMAND = {
       : SUBCOMMANDS.filter(({ value }) => value.startsWith(prefix)),
 };
 
-function describeSession({ tally, sink }: Session): string {
+function describeSession({ tally, journal }: Session): string {
   return (
     tally.describe() +
-    (sink.unrecorded > 0 ? `\n${plural(sink.unrecorded, "span")} could not be written to the journal.` : "")
+    (journal.unrecorded > 0 ? `\n${plural(journal.unrecorded, "span")} could not be written to the journal.` : "")
   );
 }
 
-function explainLastError({ lastError, host }: Session): string {
+function explainLastError({ lastError, host, record }: Session): string {
   if (!lastError) return "No model request has failed in this session.";
   const { error, classification, decided, attempt } = lastError;
   return [
     `Error     ${oneLine(attempt.error_text ?? "", 400)}`,
-    ...explanation(error, classification, decided, host.version).map(([label, text]) => label.padEnd(10) + text),
+    ...explanation(error, classification, decided, host.version).map(
+      ([label, text]) => label.padEnd(10) + record.conversation.redact(text),
+    ),
     "To change this, ask for a retry rule: /skill:retry-rules-ext-config",
   ].join("\n");
 }
 
-async function resumeCall({ pi, recovery }: Session, ctx: ExtensionCommandContext): Promise<string | undefined> {
-  if (recovery.wake()) return undefined;
+/** pi compacts only once for a call that overflows, so a call that is sent again needs a compaction asked for. */
+function compact(ctx: ExtensionCommandContext): Promise<unknown> {
+  return new Promise((resolve) => ctx.compact({ onComplete: resolve, onError: resolve }));
+}
+
+async function resumeCall(session: Session, ctx: ExtensionCommandContext): Promise<string | undefined> {
+  const { waiter } = session.recovery;
+  if (waiter.waiting) return void waiter.end("wake");
   if (!ctx.isIdle()) return "pi is still working, so there is nothing to resume yet.";
   if (!hasUnansweredCall(ctx)) return "There is no failed call to send again: the model has answered the last one.";
-  await recovery.prepareResume(ctx);
-  resume(pi);
+  if (session.endedInOverflow) await compact(ctx);
+  session.resume("now");
   // Print mode exits as soon as the command returns.
   if (!ctx.hasUI) await ctx.waitForIdle();
   return undefined;
+}
+
+function fixCall(args: string[], session: Session, ctx: ExtensionCommandContext): Promise<string | undefined> {
+  const { fixer, recovery } = session;
+  async function resend(offer: FixOffer | undefined): Promise<string | undefined> {
+    if (!hasUnansweredCall(ctx)) return resumeCall(session, ctx);
+    if (offer) await fixer.apply(offer, ctx);
+    recovery.fixesThisCall = true;
+    return resumeCall(session, ctx);
+  }
+  return runFixCommand(args, { fixer, rules: session.reloadConfig().rules, resend }, ctx);
 }
 
 /** Returns what to show. It is shown as a notice, which never enters the model's context. */
@@ -69,6 +92,8 @@ export async function runRetriesCommand(
       return runAutoCommand(args, session, ctx);
     case "resume":
       return resumeCall(session, ctx);
+    case "fix":
+      return fixCall(args, session, ctx);
     default:
       return `/retries does not know "${oneLine(word, 40)}". Use /retries alone, or with one of: ${SUBCOMMANDS.map(({ value }) => value).join(", ")}.`;
   }

@@ -1,16 +1,27 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import type { ExtensionAPI, ExtensionContext, TurnEndEvent, TurnEndEventResult } from "@earendil-works/pi-coding-agent";
+import type {
+  CompactionEntry,
+  ExtensionAPI,
+  ExtensionContext,
+  SessionBeforeCompactEvent,
+  SessionBeforeCompactResult,
+} from "@earendil-works/pi-coding-agent";
 import type { Clock } from "../../core/common/clock.ts";
+import { isoTime } from "../../core/common/time.ts";
+import { DEADLINE_VARIABLE, deadlineOf } from "../../core/config/deadline.ts";
 import { type Config, configReader, describeProblem } from "../../core/config/load.ts";
 import { pathsIn } from "../../core/config/paths.ts";
 import { nameOf } from "../../core/policy/fallback-offers.ts";
 import { PI_IDLE_TIMEOUT_MS } from "../../core/policy/idle-timeout.ts";
 import type { PiRetrySettings } from "../../core/policy/pi-retry-settings.ts";
 import type { Entry } from "../../core/recording/records.ts";
-import { SpanSink } from "../export/span-sink.ts";
-import { SessionRecord } from "../recording/session-record.ts";
+import { JournalWriter } from "../export/journal-writer.ts";
+import { RequestFixer } from "../fixes/request-fixer.ts";
+import { SessionObserver } from "../recording/session-observer.ts";
 import type { RecoveryContext } from "../recovery/context.ts";
 import { Recovery } from "../recovery/recovery.ts";
+import { resume } from "../recovery/resume.ts";
+import { SummaryCall } from "../recovery/summary.ts";
 import { endNotice } from "../ui/end-notice.ts";
 import type { HandledError } from "../ui/handled-error.ts";
 import type { Notifier } from "../ui/notifier.ts";
@@ -18,25 +29,32 @@ import { watchSilence } from "../ui/silence.ts";
 import { SessionTally } from "../ui/tally.ts";
 import type { Host } from "./host.ts";
 import { LiveTask } from "./live-task.ts";
+import { offerToCarryOn, restoreState } from "./restart.ts";
 
 /** All that we hold for one pi session. An SDK host may run many at once, so nothing lives at module level. */
 export class Session implements RecoveryContext {
   readonly pi: ExtensionAPI;
   readonly host: Host;
   readonly clock: Clock;
-  readonly record: SessionRecord;
+  readonly record: SessionObserver;
   readonly recovery: Recovery;
+  readonly fixer: RequestFixer;
   readonly tally = new SessionTally();
-  readonly sink: SpanSink;
+  readonly journal: JournalWriter;
   task?: LiveTask;
-  /** The latest error of the session, for `/retries why`. */
-  lastError?: HandledError;
+  /** The last task ended because its context was too long. */
+  endedInOverflow = false;
   readonly #notifier: Notifier;
   readonly #ctx: ExtensionContext;
   readonly #readConfig: () => Config;
   readonly #reportedVersions = new Map<string, string>();
   #config: Config;
+  #lastError?: HandledError;
   #stopWatchingSilence?: () => void;
+  /** What we would do if the compaction that pi is making after an overflow failed. */
+  #summary?: SummaryCall;
+  /** How the task that `resume` is starting takes up a wait that was interrupted. */
+  #resuming?: "now" | "when_due";
 
   constructor(pi: ExtensionAPI, host: Host, clock: Clock, notifier: Notifier, ctx: ExtensionContext) {
     const paths = pathsIn(host.agentFolder);
@@ -47,11 +65,17 @@ export class Session implements RecoveryContext {
     this.#ctx = ctx;
     this.#readConfig = configReader(paths);
     this.#config = this.#readConfig();
-    this.sink = new SpanSink(paths.journal, (text) => this.warn(text));
-    this.sink.start(paths, host.distFolder, this.#config.settings);
-    this.record = new SessionRecord(this, ctx);
+    this.journal = new JournalWriter(paths.journal, (text) => this.warn(text));
+    this.journal.start(paths, host.distFolder, this.#config.settings);
+    this.record = new SessionObserver(this, ctx);
+    this.fixer = new RequestFixer(pi, host, (work) => this.guarded(work));
     this.recovery = new Recovery(this, ctx);
     this.#reportProblems();
+  }
+
+  /** The latest error of the session, for `/retries why`. */
+  get lastError(): HandledError | undefined {
+    return this.task?.lastError ?? this.#lastError;
   }
 
   config(): Config {
@@ -68,8 +92,13 @@ export class Session implements RecoveryContext {
     return this.pi.getSettings().retry ?? {};
   }
 
+  deadlineAtMs(): number | undefined {
+    return deadlineOf(this.#config.settings, process.env);
+  }
+
   write(entry: Entry): void {
-    this.sink.write(entry);
+    if (entry.kind === "attempts") this.tally.addAttempt(entry.record);
+    this.journal.write(entry);
   }
 
   tell(ctx: ExtensionContext, text: string, level: "info" | "warning"): void {
@@ -92,13 +121,50 @@ export class Session implements RecoveryContext {
     }
   }
 
-  beginRun(ctx: ExtensionContext): void {
+  guardedHandler<Event, Result>(handler: (event: Event, ctx: ExtensionContext) => Promise<Result>) {
+    return (event: Event, ctx: ExtensionContext): Promise<Result | undefined> =>
+      handler(event, ctx).catch((error) => void this.#notifier.reportFault(ctx, error));
+  }
+
+  async open(atStartup: boolean, ctx: ExtensionContext): Promise<void> {
+    const deadlineAtMs = this.deadlineAtMs();
+    // Any pi that a tool starts inherits the deadline.
+    if (deadlineAtMs !== undefined) process.env[DEADLINE_VARIABLE] = isoTime(deadlineAtMs);
+    this.fixer.load(ctx);
+    const saved = await restoreState(this.recovery, atStartup, ctx);
+    // pi is still starting, and must not wait for the user's answer.
+    if (saved) void this.guardedHandler(() => offerToCarryOn(saved, this, ctx))(undefined, ctx);
+  }
+
+  changeBranch(ctx: ExtensionContext): Promise<void> {
+    this.fixer.load(ctx);
+    return this.recovery.carryLoanToBranch(ctx);
+  }
+
+  /** Starts a task that sends the unanswered call again. */
+  resume(when: "now" | "when_due"): void {
+    this.#resuming = when;
+    resume(this.pi);
+  }
+
+  /** Before pi builds the system prompt, which names the model. */
+  prepareTask(ctx: ExtensionContext): Promise<void> {
+    return this.recovery.send({ type: "task", resumes: this.#resuming }, ctx);
+  }
+
+  async beginRun(ctx: ExtensionContext): Promise<void> {
     const record = this.record.beginRun(ctx);
-    this.task ??= new LiveTask(record, this.recovery, this);
+    if (this.task) return;
+    this.task = new LiveTask(record, this.recovery, this);
+    this.recovery.task = this.task;
+    // Older pi does not announce a task that an extension starts.
+    if (this.#resuming) await this.prepareTask(ctx);
+    this.#resuming = undefined;
   }
 
   async beginTurn(ctx: ExtensionContext): Promise<void> {
-    await this.recovery.beginTurn(ctx);
+    await this.recovery.beforeRequest(ctx);
+    this.task?.continuation.end();
     const turn = this.task?.record.turn;
     if (!turn || !ctx.hasUI) return;
     const timeoutMs = Number(this.pi.getSettings().httpIdleTimeoutMs ?? PI_IDLE_TIMEOUT_MS) || 0;
@@ -107,29 +173,53 @@ export class Session implements RecoveryContext {
 
   endReply(message: AssistantMessage, ctx: ExtensionContext): AssistantMessage | undefined {
     this.#stopWatchingSilence?.();
+    this.#lastError = this.lastError;
     return this.task?.endReply(message, ctx);
   }
 
-  async endTurn(event: TurnEndEvent, ctx: ExtensionContext): Promise<TurnEndEventResult | undefined> {
-    const result = await this.task?.endTurn(event, ctx);
-    this.lastError = this.task?.lastError ?? this.lastError;
-    return result;
+  async beforeCompaction(
+    event: SessionBeforeCompactEvent,
+    ctx: ExtensionContext,
+  ): Promise<SessionBeforeCompactResult | undefined> {
+    const { reason, willRetry } = event;
+    if (reason !== "manual" && this.recovery.skipsCompaction(reason === "overflow", ctx)) return { cancel: true };
+    const summary = new SummaryCall(event, this.recovery, this, this.task?.record.compactions, ctx);
+    // pi's own request passes no hook of ours, so it would be refused for what a fix leaves out.
+    if (this.fixer.editsPayloads(ctx)) {
+      const compaction = await summary.write();
+      return compaction && { compaction };
+    }
+    this.#summary = reason === "overflow" && willRetry ? summary : undefined;
+    return undefined;
   }
 
-  settle(aborted: boolean, ctx: ExtensionContext): void {
+  /** With no `compaction`, pi's has failed. */
+  async afterCompaction(compaction: CompactionEntry | undefined, ctx: ExtensionContext): Promise<void> {
+    const summary = this.#summary;
+    this.#summary = undefined;
+    if (compaction) await this.recovery.send({ type: "compacted", costUsd: compaction.usage?.cost.total ?? 0 }, ctx);
+    else if (summary) await this.task?.rescueCompaction(summary, ctx);
+  }
+
+  async settle(aborted: boolean, ctx: ExtensionContext, quitting = false): Promise<void> {
     const live = this.task;
+    await live?.recordGoodReply(ctx);
+    this.#lastError = this.lastError;
     this.task = undefined;
-    this.recovery.endTask();
+    this.endedInOverflow = live?.lastError?.step.kind === "compact";
+    live?.continuation.end();
     this.#stopWatchingSilence?.();
     const task = this.record.endTask(aborted, ctx);
+    await this.recovery.endTask(quitting || task?.cancelled_by === "signal", ctx);
     if (!live || !task) return;
-    this.tally.add(task);
-    this.sink.flush(this.#config.settings);
+    this.tally.add(task, this.record.lastBlockedMs);
+    this.journal.flush(this.#config.settings);
     const notice = endNotice({
       task,
       lastError: live.lastError,
       compactionFailure: live.record.compactionFailure,
       hasUI: ctx.hasUI,
+      redact: (text) => this.record.conversation.redact(text),
       otherModel: () =>
         nameOf(ctx.modelRegistry.getAvailable().find(({ provider }) => provider !== task.provider)) || undefined,
     });
@@ -140,13 +230,14 @@ export class Session implements RecoveryContext {
     // Older pi quits on a signal without settling the task.
     if (quitting && this.task) {
       this.task.record.abandon(ctx);
-      this.settle(true, ctx);
+      await this.settle(true, ctx, true);
     }
     // When pi quits it aborts the wait itself. Ending it any sooner would let a held request out.
-    if (!quitting) this.recovery.cancelWait();
+    if (!quitting) this.recovery.waiter.end("cancelled");
     this.#stopWatchingSilence?.();
+    this.fixer.close();
     this.record.close(ctx);
-    const unsent = await this.sink.close(this.#config.settings);
+    const unsent = await this.journal.close(this.#config.settings);
     if (unsent) this.#notifier.warnOnce(ctx, unsent, quitting);
   }
 

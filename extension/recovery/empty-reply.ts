@@ -4,7 +4,7 @@ import { EMPTY_REPLY_TEXT } from "../../core/errors/markers.ts";
 import { readError } from "../../core/errors/provider-error.ts";
 import { noAnswerIn } from "../../core/recording/messages.ts";
 import { classify } from "../../core/rules/classify.ts";
-import type { ErrorReading } from "../recording/task-record.ts";
+import type { ErrorReading } from "../recording/error-reader.ts";
 import type { RecoveryContext } from "./context.ts";
 
 /** An empty reply read as an error, which is how recovery treats it. Undefined for any other reply. */

@@ -1,13 +1,14 @@
+// What the machine asks about pi's models and the conversation.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { providerOf } from "../../core/policy/cool-down.ts";
+import type { ModelFacts, Situation } from "../../core/policy/events.ts";
 import { nameOf } from "../../core/policy/fallback-offers.ts";
 import { CHARS_PER_TOKEN } from "../../core/recording/cost.ts";
 import { textsOf } from "../../core/recording/messages.ts";
 
 export type Model = NonNullable<ExtensionContext["model"]>;
 
-/** pi's default room for a reply. With less than that left, pi would compact, and the request would not be the same. */
-const REPLY_TOKENS = 16_384;
+const VIRTUAL_API = "pi-virtual";
 
 /** The model of this name that pi has a credential for. As in pi's `--model`, letter case does not matter. */
 export function availableModel(name: string, { modelRegistry }: ExtensionContext): Model | undefined {
@@ -17,8 +18,22 @@ export function availableModel(name: string, { modelRegistry }: ExtensionContext
   return model && modelRegistry.hasConfiguredAuth(model) ? model : undefined;
 }
 
-/** Returns a test of whether a model can take the conversation as it stands. */
-export function fitsConversation(ctx: ExtensionContext): (model: Model) => boolean {
+export const isVirtual = (model: Model | undefined): boolean => model?.api === VIRTUAL_API;
+
+export function isOnSubscription(model: Model, { modelRegistry }: ExtensionContext): boolean {
+  const { oauth } = modelRegistry.isUsingOAuth(model) ? (modelRegistry.getProvider(model.provider)?.auth ?? {}) : {};
+  return oauth?.isSubscription === true;
+}
+
+export function factsOf(model: Model, ctx: ExtensionContext): ModelFacts {
+  const routes = isVirtual(model);
+  // A virtual model has no prices of its own, and its router may choose any.
+  const free = !routes && (model.cost.input + model.cost.output === 0 || isOnSubscription(model, ctx));
+  return { contextWindow: model.contextWindow, seesImages: model.input.includes("image"), free, routes };
+}
+
+/** This reads the whole conversation, so it is asked only when a change of model is in question. */
+export function measureContext(ctx: ExtensionContext): ReturnType<Situation["context"]> {
   const { messages } = ctx.sessionManager.buildSessionProjection();
   const contents = messages.map((message) => {
     if ("summary" in message) return message.summary;
@@ -27,11 +42,5 @@ export function fitsConversation(ctx: ExtensionContext): (model: Model) => boole
   const hasImages = contents.some((content) => Array.isArray(content) && content.some(({ type }) => type === "image"));
   // pi has no count between a compaction and the next reply.
   const tokens = ctx.getContextUsage()?.tokens ?? contents.flatMap(textsOf).join("").length / CHARS_PER_TOKEN;
-  return ({ contextWindow, input }) =>
-    tokens + Math.min(REPLY_TOKENS, contextWindow / 4) <= contextWindow && (!hasImages || input.includes("image"));
-}
-
-/** Choosing the model that is selected already fires no event, and shows only as the session's newest entry. */
-export function modelWasJustChosen(sessionManager: ExtensionContext["sessionManager"]): boolean {
-  return sessionManager.getLeafEntry()?.type === "model_change";
+  return { tokens, hasImages };
 }

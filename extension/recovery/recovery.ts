@@ -1,202 +1,288 @@
 import type { ExtensionContext, InputEvent } from "@earendil-works/pi-coding-agent";
-import { formatDuration } from "../../core/common/figures.ts";
-import { plural } from "../../core/common/text.ts";
-import { covers } from "../../core/policy/cool-down.ts";
-import { askPiWith, type Decided, type DecideOptions, decide } from "../../core/policy/decide.ts";
+import { type Clock, steadyClock } from "../../core/common/clock.ts";
+import type { ProviderError } from "../../core/errors/provider-error.ts";
+import type { FixOffer } from "../../core/fixes/fix.ts";
+import { type AskPi, askPiWith, type Decided, type DecideOptions, decide } from "../../core/policy/decide.ts";
+import type { Effect, Happening, Situation, Transition, Wait } from "../../core/policy/events.ts";
 import { nameOf } from "../../core/policy/fallback-offers.ts";
-import { type CallHistory, historyAfter, newCall } from "../../core/policy/history.ts";
-import { backoffMs } from "../../core/policy/pi-retry-settings.ts";
-import { recoveryIsOn } from "../../core/policy/recovery.ts";
-import { isRecovery, type PolicySettings, type Step } from "../../core/policy/step.ts";
-import { ERROR_NOTE_ENTRY } from "../../core/recording/error-note.ts";
-import type { Attempt } from "../../core/recording/records.ts";
-import type { TaskRecorder } from "../../core/recording/task-recorder.ts";
-import type { ErrorReading } from "../recording/task-record.ts";
-import { causeOf } from "../ui/words.ts";
+import { reduce, savedState } from "../../core/policy/machine.ts";
+import { recoveryIsOn, sharingIsOn } from "../../core/policy/scene.ts";
+import { INITIAL_STATE, type SavedState, type State } from "../../core/policy/state.ts";
+import type { PolicySettings } from "../../core/policy/step.ts";
+import type { ModelChoice } from "../../core/recording/task-events.ts";
+import type { ErrorReading } from "../recording/error-reader.ts";
+import { describeNotice } from "../ui/notices.ts";
+import { WaitDisplay } from "../ui/wait-display.ts";
 import type { RecoveryContext } from "./context.ts";
-import { Fallbacks } from "./fallbacks.ts";
-import { type Model, modelWasJustChosen } from "./models.ts";
+import { availableModel, factsOf, measureContext } from "./models.ts";
+import { STATE_ENTRY, type StateEntry } from "./saved-state.ts";
+import { Selection } from "./selection.ts";
 import { SharedWaits } from "./shared-waits.ts";
-import { type WaitEnd, Waiter } from "./waiter.ts";
+import { Waiter } from "./waiter.ts";
 
 /** pi queues a prompt just after it has shown it to us, and the prompt should be there when the request is built. */
 const PROMPT_QUEUED_AFTER_MS = 50;
-/** With recovery off and no UI, a wait shorter than this passes without a word. */
-const QUIET_WAIT_MS = 10_000;
 
-interface DueStep {
-  step: Extract<Step, { waitMs: number }>;
-  cause: string;
-  atMs: number;
-  /** The history if the user cuts the wait short, which is not held against the call. */
-  ifWoken: CallHistory;
+/** The effects that concern the task under way and its record, which carries them out. */
+export type TaskEffect = Extract<Effect, { type: "step" | "wait" | "resend" | "giveUp" }>;
+
+export interface TaskLink {
+  carryOut(effect: TaskEffect): void;
+  /** Nothing holds pi any longer. */
+  endWait(): void;
+  beginRequest(choice: ModelChoice): void;
 }
 
-/** Carries out the policy's steps for one session: it waits, switches model, and has pi send the call again. */
+/** One pass from an event to the machine's rest: whatever pi gave us with the event, and what is shown meanwhile. */
+interface Run {
+  ctx: ExtensionContext;
+  signal: AbortSignal | undefined;
+  display: WaitDisplay;
+  offer?: FixOffer;
+}
+
+/** Runs the recovery machine for one session: it tells it how things stand in pi, and carries its effects out. */
 export class Recovery {
+  readonly selection: Selection;
+  readonly waiter = new Waiter();
+  task?: TaskLink;
+  /** `/retries fix` turns fixing on for one call. */
+  fixesThisCall = false;
   readonly #around: RecoveryContext;
-  readonly #waiter: Waiter;
-  readonly #fallbacks: Fallbacks;
   readonly #sharedWaits: SharedWaits;
-  #history: CallHistory;
-  /** The model that was selected when the latest request left. */
-  #model?: Model;
-  #due?: DueStep;
-  /** When the call first failed, and whether the user was told that we are holding it. */
-  #trouble?: { sinceMs: number; told: boolean };
-  #stopContinuing?: () => void;
+  #state = INITIAL_STATE;
+  #clock: Clock;
 
   constructor(around: RecoveryContext, ctx: ExtensionContext) {
     this.#around = around;
-    this.#waiter = new Waiter(around);
-    this.#fallbacks = new Fallbacks(around);
-    this.#sharedWaits = new SharedWaits(around, this.#waiter);
-    this.#history = newCall("", this.#fallbacks.loan.current(ctx)?.coolDowns);
+    this.#clock = steadyClock(around.clock);
+    this.selection = new Selection(around.pi, ctx);
+    this.#sharedWaits = new SharedWaits(around);
   }
 
-  get history(): CallHistory {
-    return this.#history;
+  get state(): State {
+    return this.#state;
   }
 
-  /** The settings as the user gave them, whether or not each fallback can be used just now. */
-  settings(): PolicySettings {
-    return { ...this.#around.config().settings, retry: this.#around.retrySettings(), api: this.#model?.api };
-  }
-
-  /** Before `/retries resume`, with which the user says that the provider is worth trying now. */
-  prepareResume(ctx: ExtensionContext): Promise<void> {
-    this.#sharedWaits.overrule();
-    return this.returnToOwnModel(ctx);
-  }
-
-  returnToOwnModel(ctx: ExtensionContext): Promise<void> {
-    return this.#fallbacks.returnIfDue(this.#history.coolDowns, ctx);
-  }
-
-  async beginTurn(ctx: ExtensionContext): Promise<void> {
-    this.#stopContinuing?.();
-    const { signal } = ctx;
-    const patienceMs = (): number => {
-      const { maxWaitMs, waitForResetMs } = this.settings();
-      const hasFallback = this.#fallbacks.usable(ctx).some((name) => name !== nameOf(ctx.model));
-      return hasFallback ? maxWaitMs : Math.max(maxWaitMs, waitForResetMs);
+  settings(ctx: ExtensionContext): PolicySettings {
+    const { settings } = this.#around.config();
+    return {
+      ...settings,
+      fallbackModels: [...new Set(settings.fallbackModels.map((name) => nameOf(availableModel(name, ctx)) || name))],
+      fixRequests: settings.fixRequests || this.fixesThisCall,
+      deadlineAtMs: this.#around.deadlineAtMs(),
+      retry: this.#around.retrySettings(),
+      api: ctx.model?.api,
     };
-    if (ctx.model) await this.#sharedWaits.keep(ctx.model, patienceMs, ctx);
-    if (signal?.aborted) return;
-    this.#model = ctx.model;
-    this.#history = { ...this.#history, model: nameOf(ctx.model) };
   }
 
+  situation(ctx: ExtensionContext): Situation {
+    let context: ReturnType<Situation["context"]> | undefined;
+    return {
+      nowMs: this.#clock.now(),
+      jitter: Math.random(),
+      selected: nameOf(ctx.model),
+      factsOf: (name) => {
+        const model = this.selection.available(name, ctx);
+        return model && factsOf(model, ctx);
+      },
+      context: () => (context ??= measureContext(ctx)),
+      postedFor: (name) => this.#sharedWaits.find(name),
+    };
+  }
+
+  askPi({ provider }: ProviderError): AskPi {
+    return askPiWith(this.#around.host.predicates, provider ?? "");
+  }
+
+  /** What would follow this error. Nothing changes until it is given to `commit`. */
   decide(
     { error, classification }: ErrorReading,
     ctx: ExtensionContext,
-    texts: Pick<DecideOptions, "text" | "finalText">,
+    options: Pick<DecideOptions, "text" | "finalText" | "attempt">,
   ): Decided {
-    const asked = this.settings();
-    return decide(error, classification, {
-      ...texts,
-      askPi: askPiWith(this.#around.host.predicates, error.provider ?? ""),
-      settings: { ...asked, fallbackModels: recoveryIsOn(asked) ? this.#fallbacks.usable(ctx) : [] },
-      history: this.#history,
-      jitter: Math.random(),
-    });
+    this.#takeChoices(ctx);
+    const scene = { state: this.#state, now: this.situation(ctx), settings: this.settings(ctx) };
+    return decide(error, classification, { ...options, ...scene, askPi: this.askPi(error) });
   }
 
-  async noteFailure({ error, classification }: ErrorReading, decided: Decided, ctx: ExtensionContext): Promise<void> {
-    const { step, classified } = decided;
-    const [before, cause] = [this.#history, causeOf(error, classification)];
-    const after = historyAfter(before, classified, step, error.atMs);
-    const ifWoken = { ...after, failingSinceMs: null, backoffs: before.backoffs, resetWaits: before.resetWaits };
-    this.#history = after;
-    const told = this.#trouble?.told || isRecovery(step) || (!ctx.hasUI && step.why === "hint" && !this.#isQuiet(step));
-    this.#trouble = step.kind === "stop" ? undefined : { sinceMs: this.#trouble?.sinceMs ?? error.atMs, told };
-    this.#due = "waitMs" in step ? { step, cause, atMs: error.atMs, ifWoken } : undefined;
-    if (this.#model) await this.#sharedWaits.post(classified, cause, error.atMs, this.#model, ctx);
+  async commit({ state, effects }: Transition, offer: FixOffer | undefined, ctx: ExtensionContext): Promise<void> {
+    this.#state = state;
+    const run = { ...this.#newRun(ctx, ctx.signal), offer };
+    for (const effect of effects) await this.#carryOut(effect, run);
   }
 
-  noteGoodReply({ attempt_no, no_answer }: Attempt, ctx: ExtensionContext): void {
-    const { model, coolDowns } = this.#history;
-    if (this.#trouble?.told && !no_answer) {
-      const after = formatDuration(this.#around.clock.now() - this.#trouble.sinceMs);
-      const failures = plural((attempt_no ?? 1) - 1, "failed attempt");
-      this.#around.tell(ctx, `Recovered on ${model}, after ${after} and ${failures}.`, "info");
+  /** Tells the machine of an event, and returns once all that follows from it is done, waits included. */
+  async send(first: Happening, ctx: ExtensionContext, signal = ctx.signal, offer?: FixOffer): Promise<void> {
+    const run = { ...this.#newRun(ctx, signal), offer };
+    for (let happening: Happening | undefined = first; happening; ) {
+      happening = await this.#step(happening, run);
     }
-    const othersCoolDowns = coolDowns.filter((coolDown) => coolDown.model !== model);
-    this.#history = newCall(model, othersCoolDowns);
-    this.#trouble = undefined;
-    this.#sharedWaits.noteGoodReply();
+    run.display.clear();
+    this.task?.endWait();
   }
 
-  /** Called as a run of pi's agent ends, the one place after an error where Esc and `abort` can reach us. */
-  async takeDueStep(recorder: TaskRecorder, ctx: ExtensionContext): Promise<void> {
-    const due = this.#due;
-    this.#due = undefined;
-    if (!due) return;
-    const modelChanged = (): boolean => nameOf(ctx.model) !== nameOf(this.#model);
-    const end = modelChanged() && !ctx.signal?.aborted ? "woken" : await this.#wait(due, ctx);
-    if (end !== "elapsed") this.#sharedWaits.overrule();
-    if (end === "cancelled") return;
-    const userChoseModel = modelChanged() || modelWasJustChosen(ctx.sessionManager);
-    // In the session file, this note is all that tells a prompt which ended the wait from one that followed Esc.
-    if (end === "woken") this.#around.noteInSession(ERROR_NOTE_ENTRY, {});
-    const { step, cause, ifWoken } = due;
-    if (!isRecovery(step)) return;
+  /** Waits for the step that follows a failure, if one does. */
+  async takeDueStep(ctx: ExtensionContext, signal = ctx.signal): Promise<void> {
+    if (this.#state.phase.name === "waiting" && !signal?.aborted) await this.send({ type: "timer" }, ctx, signal);
+  }
 
-    // pi copies the whole session for each handler of this event, so we have one only when it is needed.
-    this.#stopContinuing = this.#around.pi.on("agent_before_settle", () => ({ continue: true }));
-    const { coolDowns, givenUpOn } = this.#history;
-    if (end === "woken") this.#history = { ...ifWoken, coolDowns };
-    if (step.kind === "wait") return;
-    if (!userChoseModel && (await this.#fallbacks.switchTo(step.model, cause, coolDowns, ctx))) return;
-    this.#history = { ...this.#history, givenUpOn: [...givenUpOn, step.model] };
-    recorder.expectRetry("recovery");
-    this.#around.noteInSession(ERROR_NOTE_ENTRY, { dueRetry: "recovery" });
+  /** Returns once the request may leave. False if it has been cancelled instead. */
+  async beforeRequest(ctx: ExtensionContext, signal = ctx.signal): Promise<boolean> {
+    await this.takeDueStep(ctx, signal);
+    if (signal?.aborted) return false;
+    await this.send({ type: "request" }, ctx, signal);
+    const free = this.situation(ctx).factsOf(nameOf(ctx.model))?.free === true;
+    this.task?.beginRequest({ onFallback: this.#state.loan !== null, free });
+    return !signal?.aborted;
+  }
+
+  skipsCompaction(overflow: boolean, ctx: ExtensionContext): boolean {
+    this.#around.reloadConfig();
+    return this.#reduceNow({ type: "compacting", overflow }, ctx).some(({ type }) => type === "skipCompaction");
+  }
+
+  async endCall(reply: Omit<Extract<Happening, { type: "reply" }>, "type">, ctx: ExtensionContext): Promise<void> {
+    this.fixesThisCall = false;
+    this.selection.endCall();
+    await this.send({ type: "reply", ...reply }, ctx);
   }
 
   /** The user's new prompt ends a wait, whereas a follow-up has asked to wait its turn. */
-  noteInput({ source, streamingBehavior }: InputEvent): void {
-    if (!this.#waiter.waiting || source === "extension" || streamingBehavior === "followUp") return;
+  noteInput({ source, streamingBehavior }: InputEvent, ctx: ExtensionContext): void {
+    if (!this.waiter.waiting || source === "extension" || streamingBehavior === "followUp") return;
     // With recovery off, the only wait is one that the provider asked for.
-    if (!recoveryIsOn(this.settings()) && !this.#sharedWaits.on) return;
-    this.#around.clock.after(PROMPT_QUEUED_AFTER_MS, () => this.wake());
+    const settings = this.settings(ctx);
+    if (!recoveryIsOn(settings) && !sharingIsOn(settings)) return;
+    this.#around.clock.after(PROMPT_QUEUED_AFTER_MS, () => this.waiter.end("wake"));
   }
 
-  noteModelSelected(model: Model): void {
-    if (this.#fallbacks.loan.switching) return;
-    const coolDowns = this.#history.coolDowns.filter((coolDown) => !covers(coolDown, nameOf(model)));
-    this.#history = { ...this.#history, coolDowns };
-    this.wake();
+  /** Saves the state again, so that a branch that `/tree` has moved to has it too. */
+  async carryLoanToBranch(ctx: ExtensionContext): Promise<void> {
+    this.selection.skipEntriesSoFar(ctx);
+    const { loan } = this.#state;
+    if (!loan) return;
+    await this.selection.select(loan.fallback, loan.contextWindow, ctx);
+    this.#save(savedState(this.#state), ctx);
   }
 
-  /** Sends the request that is waiting now. Returns false if none is. */
-  wake(): boolean {
-    const { waiting } = this.#waiter;
-    this.#waiter.end("woken");
-    return waiting;
+  async endTask(interrupted: boolean, ctx: ExtensionContext): Promise<void> {
+    this.task = undefined;
+    this.fixesThisCall = false;
+    this.selection.endTask();
+    this.#sharedWaits.forgetKeys();
+    await this.send({ type: "end", interrupted }, ctx);
+    this.#clock = steadyClock(this.#around.clock);
   }
 
-  cancelWait(): void {
-    this.#waiter.end("cancelled");
+  #newRun(ctx: ExtensionContext, signal: AbortSignal | undefined): Run {
+    return { ctx, signal, display: new WaitDisplay(ctx, (text) => this.#around.tell(ctx, text, "info")) };
   }
 
-  endTask(): void {
-    this.#stopContinuing?.();
-    this.#history = newCall("", this.#history.coolDowns);
-    this.#due = undefined;
-    this.#trouble = undefined;
+  /** For an event whose effects need no waiting. */
+  #reduceNow(happening: Happening, ctx: ExtensionContext): Effect[] {
+    if (happening.type !== "chose") this.#takeChoices(ctx);
+    const { state, effects } = reduce(this.#state, { ...this.situation(ctx), ...happening }, this.settings(ctx));
+    this.#state = state;
+    for (const effect of effects) if (effect.type === "save") this.#save(effect.saved, ctx);
+    return effects;
   }
 
-  #wait({ step, cause, atMs }: DueStep, ctx: ExtensionContext): Promise<WaitEnd> {
-    // The clock may have been set back since the error.
-    const retryAtMs = Math.min(atMs, this.#around.clock.now()) + step.waitMs;
-    const piBackoffMs = step.kind === "retry" ? backoffMs(this.#history.piRetryNo, this.#around.retrySettings()) : 0;
-    return this.#waiter.hold(
-      { cause, holdUntilMs: retryAtMs - piBackoffMs, retryAtMs, quiet: this.#isQuiet(step) },
-      ctx,
-    );
+  /** Outside a wait, a choice of model changes the state and nothing else. */
+  #takeChoices(ctx: ExtensionContext): void {
+    const models = this.selection.takeChoices(ctx);
+    if (models.length > 0) this.#reduceNow({ type: "chose", models }, ctx);
   }
 
-  #isQuiet({ waitMs }: DueStep["step"]): boolean {
-    return waitMs < QUIET_WAIT_MS && !recoveryIsOn(this.settings());
+  /** Returns the event that follows from this one, if any does. */
+  async #step(given: Happening, run: Run): Promise<Happening | undefined> {
+    const { ctx } = run;
+    const isWaiting = given.type === "timer" || given.type === "wake";
+    if (!isWaiting) this.#takeChoices(ctx);
+    const models = isWaiting ? this.selection.takeChoices(ctx) : [];
+    const happening: Happening = models.length > 0 ? { type: "chose", models } : given;
+
+    // A saved setting decides where the next request goes. With no loan and no trouble, that can only be one model.
+    if (this.#state.loan || isWaiting) this.#around.reloadConfig();
+    const settings = this.settings(ctx);
+    if (sharingIsOn(settings)) await this.#sharedWaits.prepare(this.#modelInQuestion(happening, ctx), ctx);
+    const { state, effects } = reduce(this.#state, { ...this.situation(ctx), ...happening }, settings);
+
+    const change = effects.find((effect) => effect.type === "select");
+    // The machine is asked again, and now finds that model unavailable.
+    if (change && !(await this.selection.select(change.model, change.contextWindow, ctx))) return happening;
+    this.#state = state;
+    let next: Happening | undefined;
+    for (const effect of effects) next = (await this.#carryOut(effect, run)) ?? next;
+    return next;
+  }
+
+  #modelInQuestion(happening: Happening, ctx: ExtensionContext): string {
+    return (happening.type === "reply" && happening.servedBy) || nameOf(ctx.model);
+  }
+
+  async #carryOut(effect: Effect, run: Run): Promise<Happening | undefined> {
+    const { ctx, offer } = run;
+    switch (effect.type) {
+      case "wait":
+        this.task?.carryOut(effect);
+        return this.#wait(effect, run);
+      case "claim":
+        return { type: "timer", hasTurn: this.#sharedWaits.claim(effect.model, effect.afterMs) };
+      case "resend":
+        this.selection.nameModelInPrompt();
+        return void this.task?.carryOut(effect);
+      case "step":
+      case "giveUp":
+        return void this.task?.carryOut(effect);
+      case "tryFix":
+        return void (offer && (await this.#around.fixer.apply(offer, ctx)));
+      case "undoFix":
+        return void this.#around.fixer.undo();
+      case "post":
+        return void (await this.#sharedWaits.post(effect.model, effect.wholeKey, effect.wait, ctx));
+      case "withdraw":
+        return void this.#sharedWaits.withdraw(effect.model);
+      case "save":
+        return void this.#save(effect.saved, ctx);
+      case "tell": {
+        const quiet = { hasUI: ctx.hasUI, recoveryIsOn: recoveryIsOn(this.settings(ctx)) };
+        const notice = describeNotice(effect.notice, this.#clock.now(), quiet);
+        return void (notice && this.#around.tell(ctx, notice.text, notice.level));
+      }
+      // The caller has taken care of these.
+      case "select":
+      case "skipCompaction":
+        return undefined;
+    }
+  }
+
+  async #wait(wait: Wait, { ctx, signal, display }: Run): Promise<Happening | undefined> {
+    const settings = this.settings(ctx);
+    const [config, shared] = [this.#around.config(), this.#sharedWaits.version()];
+    const tick = (nowMs: number): boolean => {
+      let changed = false;
+      this.#around.guarded(() => {
+        display.update(wait, nowMs, recoveryIsOn(settings) || sharingIsOn(settings));
+        changed =
+          this.selection.hasChoices(ctx) ||
+          this.#around.reloadConfig() !== config ||
+          this.#sharedWaits.version() !== shared;
+      });
+      return changed;
+    };
+    const end = await this.waiter.hold({ untilMs: wait.untilMs, clock: this.#clock, signal, tick });
+    if (end === "cancelled") return undefined;
+    return { type: end === "wake" ? "wake" : "timer" };
+  }
+
+  #save(saved: SavedState, ctx: ExtensionContext): void {
+    if (!saved.loan) this.selection.thinkingLevel = undefined;
+    const entry: StateEntry = {
+      ...saved,
+      thinkingLevel: this.selection.thinkingLevel,
+      ...(saved.due && { sessionId: ctx.sessionManager.getSessionId() }),
+    };
+    this.#around.noteInSession(STATE_ENTRY, entry);
   }
 }

@@ -14,7 +14,8 @@ function isNoReply(message: Message): boolean {
 
 /** The conversation as it was when the failed call was made. */
 function beforeFailure(messages: Message[]): Message[] {
-  return messages.slice(0, messages.findLastIndex((message) => !isNoReply(message)) + 1);
+  const end = messages.findLastIndex((message) => message.role !== "system" && !isNoReply(message));
+  return messages.filter((message, index) => index <= end || message.role === "system");
 }
 
 /** Whether the conversation ends on a prompt or a tool result that the model has not answered. */
@@ -32,7 +33,8 @@ export function hasUnansweredCall({ sessionManager }: ExtensionContext): boolean
  */
 export function resume(pi: ExtensionAPI): void {
   const stops = [
-    pi.on("context", ({ messages }) => ({ messages: beforeFailure(messages) })),
+    // With the plain `context` event, pi would fold later system messages into the first.
+    pi.on("context_with_system", ({ messages }) => ({ messages: beforeFailure(messages) })),
     pi.on("turn_end", ({ entries, context }) => {
       for (const stop of stops) stop();
       const ours = context.contextEntries.filter(({ messages }) => messages.some(isResumeMessage));

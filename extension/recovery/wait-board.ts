@@ -6,15 +6,14 @@ import * as v from "valibot";
 import { codeOf, tryParseJson, unlessMissing } from "../../core/common/errors.ts";
 import { OWNER_ONLY, replaceFile } from "../../core/common/files.ts";
 import { digest } from "../../core/common/hash.ts";
+import { HOUR_MS } from "../../core/common/time.ts";
+import { isCurrent, merged, type SharedWait } from "../../core/policy/shared-wait.ts";
+import { causeSchema } from "./saved-state.ts";
 
-const PLACES = 64;
-const [SHORTEST_GAP_MS, LONGEST_GAP_MS] = [25, 1000];
-const SWEPT_AFTER_MS = 2 * PLACES * LONGEST_GAP_MS;
+const SWEPT_AFTER_MS = HOUR_MS;
 
-const postedWait = v.object({ sinceMs: v.number(), untilMs: v.number(), cause: v.string() });
-
-export type PostedWait = v.InferOutput<typeof postedWait>;
-export type FoundWait = PostedWait & { file: string };
+const time = v.pipe(v.number(), v.finite());
+const postedWait = v.object({ cause: causeSchema, sentAtMs: time, sinceMs: time, untilMs: time, turnAtMs: time });
 
 export interface WaitKey {
   endpoint: string;
@@ -25,11 +24,6 @@ export interface WaitKey {
 
 const endpointPrefix = (endpoint: string): string => `${digest(endpoint, 16)}-`;
 
-/** How far apart those who kept to this wait leave. */
-function gapMs({ sinceMs, untilMs }: PostedWait): number {
-  return Math.min(Math.max((untilMs - sinceMs) / 2, SHORTEST_GAP_MS), LONGEST_GAP_MS);
-}
-
 export class WaitBoard {
   readonly #folder: string;
 
@@ -37,38 +31,49 @@ export class WaitBoard {
     this.#folder = folder;
   }
 
-  /** A wait never shortens one that is posted already. */
-  post(key: WaitKey, wait: PostedWait): void {
+  post(key: WaitKey, wait: SharedWait): void {
     this.#sweep(wait.sinceMs);
     const file = this.#fileOf(key);
-    if ((this.#read(file, wait.sinceMs)?.untilMs ?? 0) < wait.untilMs) replaceFile(file, JSON.stringify(wait));
+    replaceFile(file, JSON.stringify(merged(this.#read(file, wait.sinceMs), wait)));
   }
 
   /** Asked before `find`, since fetching a credential can mean running a command. */
-  hasAnyFor(endpoint: string, nowMs: number): boolean {
+  hasAnyFor(endpoint: string): boolean {
     const prefix = endpointPrefix(endpoint);
-    return this.#names().some(
-      (name) => name.startsWith(prefix) && name.endsWith(".json") && this.#read(join(this.#folder, name), nowMs),
-    );
+    return this.#names().some((name) => name.startsWith(prefix) && name.endsWith(".json"));
+  }
+
+  find(key: WaitKey, nowMs: number): SharedWait | undefined {
+    return this.#latest(key, nowMs)?.wait;
+  }
+
+  /** Takes the turn that follows the one at `afterMs`. Of all processes that ask for it, one gets true. */
+  claim(key: WaitKey, afterMs: number, nowMs: number): boolean {
+    const posted = this.#latest(key, nowMs);
+    if (!posted) return true;
+    if (posted.wait.turnAtMs !== afterMs) return false;
+    const won = createdNew(`${posted.file}.${afterMs}`);
+    // The losers write it too, so that a winner who dies here holds nobody up.
+    replaceFile(posted.file, JSON.stringify({ ...posted.wait, turnAtMs: Math.max(nowMs, afterMs + 1) }));
+    return won;
+  }
+
+  withdraw(key: WaitKey): void {
+    for (const file of this.#filesOf(key)) rmSync(file, { force: true });
   }
 
   /** The later of the waits on this model and on the whole credential. */
-  find(key: WaitKey, nowMs: number): FoundWait | undefined {
-    return [key, { ...key, model: undefined }]
-      .flatMap((scope) => this.#read(this.#fileOf(scope), nowMs) ?? [])
-      .sort((a, b) => b.untilMs - a.untilMs)[0];
+  #latest(key: WaitKey, nowMs: number): { file: string; wait: SharedWait } | undefined {
+    return this.#filesOf(key)
+      .flatMap((file) => {
+        const wait = this.#read(file, nowMs);
+        return wait ? [{ file, wait }] : [];
+      })
+      .sort((a, b) => b.wait.untilMs - a.wait.untilMs)[0];
   }
 
-  /** Claims the next free place in the queue that leaves after this wait, and returns its time. */
-  takePlace(wait: FoundWait, nowMs: number): number {
-    const gap = gapMs(wait);
-    let place = Math.max(0, Math.floor((nowMs - wait.untilMs) / gap));
-    while (place < PLACES && !createdNew(`${wait.file}.${wait.untilMs}.${place}`)) place++;
-    return Math.ceil(wait.untilMs + place * gap);
-  }
-
-  withdraw({ file }: FoundWait): void {
-    rmSync(file, { force: true });
+  #filesOf(key: WaitKey): string[] {
+    return [this.#fileOf(key), this.#fileOf({ ...key, model: undefined })];
   }
 
   #fileOf({ endpoint, credential, model }: WaitKey): string {
@@ -79,23 +84,17 @@ export class WaitBoard {
     return unlessMissing(() => readdirSync(this.#folder)) ?? [];
   }
 
-  /** Nothing for a file that is torn, that dates from the future, or whose queue has had time to leave. */
-  #read(file: string, nowMs: number): FoundWait | undefined {
-    const { success, output } = v.safeParse(
-      postedWait,
-      tryParseJson(unlessMissing(() => readFileSync(file, "utf8")) ?? ""),
-    );
-    const stands =
-      success && output.sinceMs <= nowMs + LONGEST_GAP_MS && nowMs < output.untilMs + PLACES * gapMs(output);
-    return stands ? { ...output, file } : undefined;
+  #read(file: string, nowMs: number): SharedWait | undefined {
+    const text = unlessMissing(() => readFileSync(file, "utf8"));
+    const { success, output } = v.safeParse(postedWait, tryParseJson(text ?? ""));
+    return success && isCurrent(output, nowMs) ? output : undefined;
   }
 
   #sweep(nowMs: number): void {
     for (const name of this.#names()) {
       const file = join(this.#folder, name);
-      const old = nowMs - (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? nowMs) > SWEPT_AFTER_MS;
-      // A place in a queue stays for as long as the wait that its name begins with.
-      if (old && !this.#read(file.replace(/(?<=\.json)\.[^/\\]*$/, ""), nowMs)) rmSync(file, { force: true });
+      const changedAtMs = statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? nowMs;
+      if (nowMs - changedAtMs > SWEPT_AFTER_MS) rmSync(file, { force: true });
     }
   }
 }

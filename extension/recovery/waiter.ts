@@ -1,72 +1,50 @@
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { steadyClock } from "../../core/common/clock.ts";
-import { succeeds } from "../ui/notifier.ts";
-import { type ShownWait, WaitDisplay } from "../ui/wait-display.ts";
-import type { RecoveryContext } from "./context.ts";
-import { modelWasJustChosen } from "./models.ts";
+import type { Clock } from "../../core/common/clock.ts";
 
 /** Timers stand still while the machine sleeps, so a wait looks at the wall clock this often. */
-const TICK_MS = 1000;
+const TICK_MS = 250;
 
-export interface Wait extends ShownWait {
-  /** When to let pi go. Before one of its own retries, that is earlier than `retryAtMs` by its backoff. */
-  holdUntilMs: number;
+/** `look`: the time has come, or something has changed. `wake`: the user wants the request sent now. */
+export type WaitEnd = "look" | "wake" | "cancelled";
+
+export interface Hold {
+  untilMs: number;
+  clock: Clock;
+  signal: AbortSignal | undefined;
+  /** Called at once, and then several times a second. It returns true to end the wait early. */
+  tick(nowMs: number): boolean;
 }
 
-/** `woken`: the user wants the request sent now. */
-export type WaitEnd = "elapsed" | "woken" | "cancelled";
-
-/** Holds pi inside one of its event handlers, until a time or until the user steps in. */
+/** Holds pi inside one of its event handlers, until a time or until something steps in. */
 export class Waiter {
-  readonly #around: RecoveryContext;
   #interrupt?: (end: WaitEnd) => void;
-
-  constructor(around: RecoveryContext) {
-    this.#around = around;
-  }
 
   get waiting(): boolean {
     return this.#interrupt !== undefined;
   }
 
   /** Ends the wait under way, if there is one. */
-  end(how: "woken" | "cancelled"): void {
+  end(how: WaitEnd): void {
     this.#interrupt?.(how);
   }
 
-  async hold(wait: Wait, ctx: ExtensionContext): Promise<WaitEnd> {
-    const { signal, sessionManager } = ctx;
-    const leafId = sessionManager.getLeafId();
-    const clock = steadyClock(this.#around.clock);
+  async hold({ untilMs, clock, signal, tick }: Hold): Promise<WaitEnd> {
     if (signal?.aborted) return "cancelled";
-    if (clock.now() >= wait.holdUntilMs) return "elapsed";
-
-    const display = new WaitDisplay(wait, ctx, (text) => this.#around.tell(ctx, text, "info"));
     const { promise, resolve } = Promise.withResolvers<WaitEnd>();
     const onAbort = (): void => resolve("cancelled");
     let cancelTick: (() => void) | undefined;
-    const tick = (): void => {
+    const look = (): void => {
       const nowMs = clock.now();
-      if (nowMs >= wait.holdUntilMs) resolve("elapsed");
-      else if (modelWasJustChosen(sessionManager) && sessionManager.getLeafId() !== leafId) resolve("woken");
-      else {
-        cancelTick = clock.after(
-          Math.min(wait.holdUntilMs - nowMs, (wait.retryAtMs - nowMs) % TICK_MS || TICK_MS),
-          tick,
-        );
-        this.#around.guarded(() => display.update(nowMs));
-      }
+      if (nowMs >= untilMs || tick(nowMs)) resolve("look");
+      else cancelTick = clock.after((untilMs - nowMs) % TICK_MS || TICK_MS, look);
     };
     this.#interrupt = resolve;
     signal?.addEventListener("abort", onAbort);
-    tick();
+    look();
 
     const end = await promise;
     this.#interrupt = undefined;
     signal?.removeEventListener("abort", onAbort);
     cancelTick?.();
-    // An SDK host that disposes of its session aborts the wait, and leaves us a context that throws.
-    succeeds(() => display.clear());
     return end;
   }
 }

@@ -1,16 +1,23 @@
-import { formatDuration } from "../../core/common/figures.ts";
+import { formatMoney } from "../../core/common/figures.ts";
 import { oneLine, plural } from "../../core/common/text.ts";
+import { durationText } from "../../core/config/durations.ts";
 import { AUTO_VARIABLE, RECOMMENDED } from "../../core/config/settings.ts";
 import { describeReset } from "../../core/errors/describe-reset.ts";
-import { redact } from "../../core/errors/redact.ts";
+import { fixKindOf } from "../../core/fixes/complaint.ts";
+import { accountOfNoAnswer, adviceOnEnding } from "../../core/policy/advice.ts";
 import { faultOf } from "../../core/policy/cool-down.ts";
-import { wantedAction } from "../../core/policy/next-step.ts";
 import { BEDROCK_API, BEDROCK_SDK_TRIES } from "../../core/policy/pi-retry-settings.ts";
-import { recoveryIsOn, recoveryStep } from "../../core/policy/recovery.ts";
+import { MAX_BILLED_FAILURES } from "../../core/policy/plan.ts";
+import { playCall } from "../../core/policy/play.ts";
+import { recoveryIsOn } from "../../core/policy/scene.ts";
+import { isRecovery } from "../../core/policy/step.ts";
+import { wantedAction } from "../../core/policy/strategies/pi-retry.ts";
 import type { Task } from "../../core/recording/records.ts";
-import type { ErrorReading } from "../recording/task-record.ts";
-import { adviceOn } from "./advice.ts";
+import { adviceOn } from "../../core/rules/advice.ts";
+import { offerNotice } from "../fixes/notices.ts";
+import type { ErrorReading } from "../recording/error-reader.ts";
 import type { HandledError } from "./handled-error.ts";
+import { clockTime } from "./words.ts";
 
 export interface Ending {
   task: Task;
@@ -18,29 +25,26 @@ export interface Ending {
   lastError?: HandledError;
   compactionFailure?: ErrorReading;
   hasUI: boolean;
+  /** Masks a provider's text. */
+  redact(text: string): string;
   /** A model of another provider that pi has a credential for, if there is one. */
   otherModel(): string | undefined;
 }
 
-const NO_ANSWER: Record<string, string> = {
-  empty: "The model's last reply was empty, so the task may not be done.",
-  truncated: "The output limit cut off the model's last reply, so the task may not be done.",
-};
-
 function whyNotRetried(
-  { classification: { rule }, decided, history, settings }: HandledError,
+  { classification: { rule }, decided, before, settings }: HandledError,
   advice: string,
   hasUI: boolean,
 ): string {
   const enforced = { ...settings, mode: "enforce" } as const;
-  if (settings.mode === "observe" && wantedAction(decided.classified, history, enforced) === "retry") {
+  if (settings.mode === "observe" && wantedAction(decided.classified, before.call, enforced) === "retry") {
     return `Not retried in observe mode; rule ${rule?.id} would have. Set mode to "enforce" to apply it.`;
   }
   if (rule) return `Not retried: ${rule.name} (rule ${rule.id}). ${advice}`;
   return `Not retried: neither pi nor a rule takes this error for a transient one. If it is, see ${hasUI ? "/retries why" : "pi-retrace explain"}.`;
 }
 
-function whyCompactionDidNotHelp({ compactionFailure, hasUI }: Ending): string {
+function whyCompactionDidNotHelp({ compactionFailure, hasUI, redact }: Ending): string {
   if (!compactionFailure) {
     const advice = hasUI
       ? "Run /compact, or start a new session."
@@ -48,23 +52,33 @@ function whyCompactionDidNotHelp({ compactionFailure, hasUI }: Ending): string {
     return `The context is too long, and pi could not compact it enough. ${advice}`;
   }
   const { error, classification } = compactionFailure;
-  return `The context is too long, and the request for its summary failed: ${oneLine(redact(error.text), 300)} ${adviceOn(classification, null, hasUI)}`;
+  return `The context is too long, and the request for its summary failed: ${oneLine(redact(error.text), 300)} ${adviceOn(classification, hasUI)}`;
 }
 
 function whyItEnded(ending: Ending, handled: HandledError): string {
-  const { attempt, classification, decided, history, settings } = handled;
-  const { step } = decided;
+  const { attempt, classification, decided, step, before, settings } = handled;
   const { rule } = classification;
-  const advice = adviceOn(classification, attempt.failure_kind, ending.hasUI);
+  const fixKind = fixKindOf(handled.error, classification);
+  const advice = adviceOnEnding({ classification, fixKind, fixWasTried: settings.fixRequests }, ending.hasUI);
   if (step.kind === "compact") return whyCompactionDidNotHelp(ending);
   if (step.kind !== "stop") return "The retry did not happen.";
   const resends =
     settings.api === BEDROCK_API ? ` Bedrock's SDK sent each attempt up to ${BEDROCK_SDK_TRIES} times.` : "";
+  const models = decided.state.call.setbacks.map(({ model }) => model).sort();
+  const gaveUp = `Gave up after ${plural(attempt.attempt_no ?? 0, "attempt")} on ${models.join(", ")}`;
   switch (step.why) {
     case "retries_used_up":
-      return `Gave up after ${plural(history.piRetries, "retry", "retries")}, all that pi's retry.maxRetries allows.${resends} ${advice}`;
-    case "recovery_used_up":
-      return `Gave up after ${plural(attempt.attempt_no ?? 0, "attempt")} on ${[...new Set([...history.givenUpOn, history.model])].join(", ")}, all that recovery's settings allow (recoverForMs: ${formatDuration(settings.recoverForMs)}).${resends} ${advice}`;
+      return `Gave up after ${plural(before.call.piRetryNo, "retry", "retries")}, all that pi's retry.maxRetries allows.${resends} ${advice}`;
+    case "recovery_used_up": {
+      const limit = faultOf(decided.classified) === "cap" ? "waitForResetMs" : "recoverForMs";
+      return `${gaveUp}, all that recovery's settings allow (${limit}: ${durationText(settings[limit])}).${resends} ${advice}`;
+    }
+    case "billed_too_often":
+      return `${gaveUp}. ${MAX_BILLED_FAILURES} of them broke off after output that is paid for, so it is not sent again. ${advice}`;
+    case "budget":
+      return `${gaveUp}: recovery has spent its ${formatMoney(settings.recoveryBudgetUsd ?? 0)} for this task (recoveryBudgetUsd). ${advice}`;
+    case "deadline":
+      return `Not waited for: the next try would be at ${clockTime(step.retryAtMs ?? 0, handled.error.atMs)}, after the deadline.`;
     case "retries_off":
       return "Not retried: retries are off. Set retry.enabled and retry.maxRetries in pi's settings.";
     case "retried_once":
@@ -85,21 +99,31 @@ function whyItEnded(ending: Ending, handled: HandledError): string {
 }
 
 /** What the recommended settings would have done here, if recovery is off and they would have done something. */
-function whatRecoveryOffers(ending: Ending, { decided, error, history, settings }: HandledError): string | undefined {
-  if (recoveryIsOn(settings) || decided.step.kind !== "stop") return undefined;
+function whatRecoveryOffers(ending: Ending, handled: HandledError): string | undefined {
+  const { decided, error, before, settings } = handled;
+  if (recoveryIsOn(settings) || handled.step.kind !== "stop" || decided.classified.doubtful) return undefined;
+  const options = { model: `${error.provider}/${error.model}`, startMs: error.atMs, state: before };
+  const firstAgain = (_model: string, _nowMs: number, attemptNo: number) => ({
+    error: attemptNo === 1 ? decided.classified : undefined,
+  });
   const stepWith = (fallbackModels: string[]) =>
-    recoveryStep(decided.classified, history, { ...settings, ...RECOMMENDED, fallbackModels }, error.atMs, 0);
-  const step = stepWith([]) ?? stepWith([ending.otherModel() ?? []].flat());
+    playCall(firstAgain, { ...settings, ...RECOMMENDED, fallbackModels }, options).steps.find(isRecovery);
+  const alone = stepWith([]);
+  // A look at a reset that is out of reach is unlikely to have saved anything.
+  const step =
+    alone && (alone.why !== "probe" || error.hintMs === null) ? alone : stepWith([ending.otherModel() ?? []].flat());
+  if (step?.why === "probe" && error.hintMs !== null) return undefined;
   if (!step) return undefined;
   if (step.kind === "switch") {
     const how = ending.hasUI ? "/retries auto sets that up" : "set PI_RETRACE_FALLBACK_MODELS";
     return `Recovery could have saved this task, by falling back to another provider's model: ${how}.`;
   }
-  const means = step.why === "reset" || error.hintMs !== null ? "waiting for the reset" : "trying for longer";
+  const means = step.why !== "backoff" || error.hintMs !== null ? "waiting for the reset" : "trying for longer";
   return `Recovery could have saved this task, by ${means}: ${ending.hasUI ? "/retries auto" : `${AUTO_VARIABLE}=true`} turns it on.`;
 }
 
 function linesOnError(ending: Ending, handled: HandledError): (string | undefined)[] {
+  if (handled.offer && !handled.settings.fixRequests) return offerNotice(handled.offer).split("\n");
   const fault = faultOf(handled.decided.classified);
   const resumable = ending.hasUI && (fault === "transient" || fault === "cap");
   const reset = describeReset(handled.classification, handled.error.atMs);
@@ -112,9 +136,9 @@ function linesOn(ending: Ending): (string | undefined)[] {
   if (task.outcome === "cancelled") {
     // The user has seen the error, unless our own words stood in for it.
     const hidden = lastError?.decided.edit?.replaced;
-    return hidden ? [`Retry cancelled. The provider said: ${oneLine(lastError.error.text, 2000)}`] : [];
+    return hidden ? [`Retry cancelled. The provider said: ${oneLine(ending.redact(lastError.error.text), 2000)}`] : [];
   }
-  return lastError ? linesOnError(ending, lastError) : [NO_ANSWER[task.no_answer ?? ""]];
+  return lastError ? linesOnError(ending, lastError) : [accountOfNoAnswer(task.no_answer)?.cause];
 }
 
 /** What to tell the user of a task that has ended; nothing if it went well, or if they ended it. */

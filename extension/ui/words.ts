@@ -1,13 +1,14 @@
 import { formatLocalTime, oneLine } from "../../core/common/text.ts";
 import { localZoneName } from "../../core/errors/describe-reset.ts";
-import type { ProviderError } from "../../core/errors/provider-error.ts";
-import type { Classification } from "../../core/rules/classification.ts";
+import type { Cause } from "../../core/policy/state.ts";
+
+/** With recovery off and no UI, a wait shorter than this passes without a word. */
+export const QUIET_WAIT_MS = 10_000;
 
 /** The error in a few words, such as "overloaded (529)". */
-export function causeOf({ status, networkCode }: ProviderError, { reason, errorClass }: Classification): string {
+export function describeCause({ reason, errorClass, evidence }: Cause): string {
   const label = reason ?? (errorClass === "unknown" ? "error" : errorClass);
-  const evidence = status ?? networkCode;
-  return oneLine(label.replace(/[-_]/g, " "), 40) + (evidence ? ` (${evidence})` : "");
+  return oneLine(label.replace(/[-_]/g, " "), 40) + (evidence ? ` (${oneLine(String(evidence), 40)})` : "");
 }
 
 /** A local time with its zone, and with its date unless that is today's. */

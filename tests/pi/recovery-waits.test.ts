@@ -60,11 +60,11 @@ describe("during a five-hour wait", () => {
     expect(m.bodies()).toEqual([m.bodies()[0], m.bodies()[0]]);
   });
 
-  test("the hours that the machine sleeps count, so the call is sent when it wakes after the reset", async () => {
+  test("the hours that the machine sleeps count, so the call is sent when it wakes after a probe was due", async () => {
     const m = await recoveryMachine([capFor("5h")], SLEEP);
-    const pi = await m.startWaiting({ env: { NODE_OPTIONS: `--import=${LID}`, SLEEP_MS: String(3 * 3_600_000) } });
+    const pi = await m.startWaiting({ env: { NODE_OPTIONS: `--import=${LID}`, SLEEP_MS: String(20 * 60_000) } });
     pi.child.kill("SIGUSR2");
-    await until(() => /retry in 2 h/.test(pi.statuses().at(-1)), "the time that is left");
+    await until(() => /retry in 4 h 4/.test(pi.statuses().at(-1)), "the time that is left");
     expect(m.provider.requests).toHaveLength(1);
 
     pi.child.kill("SIGUSR2");

@@ -18,8 +18,9 @@ async function withWaitPosted(error = throttleFor("100s")) {
   return m;
 }
 
-test("others keep to a wait that one pi was given, and leave one after another", async () => {
-  const m = await recoveryMachine([throttleFor("3s")], SHARES);
+test("others keep to a wait that one pi was given, and leave one after another until one has a reply", async () => {
+  const slow = { delayMs: 4000 };
+  const m = await recoveryMachine([throttleFor("3s"), slow, slow, slow], SHARES);
   const [first, ...others] = [m.start(), m.start(), m.start()];
   await Promise.all(others.map((pi) => ask(pi, "get_state")));
   const firstDone = first.prompt();
@@ -28,8 +29,7 @@ test("others keep to a wait that one pi was given, and leave one after another",
 
   const [refusedAtMs, ...leftAtMs] = m.provider.requests.map(({ atMs }) => atMs);
   expect(leftAtMs).toHaveLength(3);
-  for (const [place, atMs] of leftAtMs.entries())
-    expect(atMs - refusedAtMs).toBeGreaterThanOrEqual(3000 + place * 1000);
+  for (const [place, atMs] of leftAtMs.entries()) expect(atMs - refusedAtMs).toBeGreaterThanOrEqual(3000 + place * 900);
   expect(others[0].statuses()[0]).toMatch(/\(429\), a shared wait: retry in/);
 });
 

@@ -1,5 +1,5 @@
-import { historyAfter, newCall } from "../../core/policy/history.ts";
-import { nextStep } from "../../core/policy/next-step.ts";
+import { playCall as play } from "../../core/policy/play.ts";
+import { INITIAL_STATE, NEW_CALL } from "../../core/policy/state.ts";
 
 export const [SECOND, MINUTE, HOUR] = [1000, 60_000, 3_600_000];
 
@@ -25,27 +25,23 @@ export const classified = (errorClass, verdict, more = {}) => ({
   resetsAtMs: null,
   resetZoneKnown: false,
   confidence: "high",
+  doubtful: false,
+  capWindowMs: null,
   because: [],
   matched: [],
   piAction: "retry",
   ...more,
 });
 
+export const stateWith = (call, more = {}) => ({ ...INITIAL_STATE, call: { ...NEW_CALL, ...call }, ...more });
+
 /**
- * Plays one call through the policy, with attempts that take no time, until it stops or gets a reply.
+ * Plays one call through the machine, with attempts that take no time, until it stops or gets a reply.
  * `answer(model, nowMs, attemptNo)` gives an error, or nothing for a good reply.
  */
-export function playCall(answer, settings, { jitter = () => 0, history = newCall("a/main"), nowMs = 0 } = {}) {
-  const [attempts, steps] = [[], []];
-  while (attempts.length < 5000) {
-    attempts.push([history.model, nowMs]);
-    const error = answer(history.model, nowMs, attempts.length);
-    if (!error) break;
-    const step = nextStep(error, history, settings, nowMs, jitter());
-    steps.push(step);
-    history = historyAfter(history, error, step, nowMs);
-    if (step.kind === "stop") break;
-    nowMs += step.waitMs ?? 0;
-  }
-  return { attempts, steps, history, last: steps.at(-1), times: attempts.map(([, atMs]) => atMs) };
+export function playCall(answer, settings, options = {}) {
+  const answerOrEnd = (model, nowMs, attemptNo) => ({ error: attemptNo < 20_000 && answer(model, nowMs, attemptNo) });
+  const played = play(answerOrEnd, settings, { model: "a/main", jitter: () => 0, ...options });
+  const attempts = played.attempts.map(({ model, atMs }) => [model, atMs]);
+  return { ...played, attempts, last: played.steps.at(-1), times: attempts.map(([, atMs]) => atMs) };
 }

@@ -88,7 +88,11 @@ function seenError(row: ReplayRow, known: KnownErrors): SeenError {
   // A session file does not say what pi made of an error. Taking it to agree with the rule adds no retry of our own.
   const presumed = classification.verdict === "retryable" ? "retry" : "stop";
   const piAction = (row.pi_action ?? presumed) as ClassifiedError["piAction"];
-  const error = { ...classification, piAction, blockedByPi: row.decision === "blocked_by_pi" };
+  const error = {
+    ...classification,
+    piAction,
+    piInsistsOn: row.decision === "blocked_by_pi" ? ("stop" as const) : undefined,
+  };
   return { row, startMs: startOf(row), durationMs: row.duration_ms ?? 0, error };
 }
 

@@ -1,8 +1,8 @@
 // Plays an episode again under other settings. The policy is the live one; only the provider is taken from the record.
-import { historyAfter, newCall } from "../../../core/policy/history.ts";
-import { nextStep } from "../../../core/policy/next-step.ts";
+
 import { requestsPerAttempt } from "../../../core/policy/pi-retry-settings.ts";
-import { recoveryIsOn } from "../../../core/policy/recovery.ts";
+import { type Answer, playCall } from "../../../core/policy/play.ts";
+import { recoveryIsOn } from "../../../core/policy/scene.ts";
 import type { ClassifiedError, PolicySettings } from "../../../core/policy/step.ts";
 import { type FailedCall, type LostEpisode, type Outlook, resetOf, type SeenError, tasksLost } from "./evidence.ts";
 
@@ -49,26 +49,30 @@ function replayCall(
   settings: PolicySettings,
   jitter: number,
 ): CallReplay {
-  let history = newCall(call.model);
-  let [nowMs, waitMs, perhapsAnswered] = [startMs, 0, false];
-  for (let attempts = 1; ; attempts++) {
-    const { errors, downUntilMs, backByMs } = outlooks.get(history.model) ?? untried(call);
-    if (nowMs >= backByMs)
-      return { answered: true, perhapsAnswered: true, attempts, waitMs, endMs: nowMs, model: history.model };
-    perhapsAnswered ||= nowMs >= downUntilMs;
+  let perhapsAnswered = false;
+  function answer(model: string, nowMs: number, attemptNo: number): Answer {
+    const { errors, downUntilMs, backByMs } = outlooks.get(model) ?? untried(call);
+    perhapsAnswered ||= nowMs >= Math.min(downUntilMs, backByMs);
+    if (nowMs >= backByMs) return {};
     // While the replay keeps pace with the record, each attempt fails as it did. After that, it meets the latest error.
-    const recorded = history.model === call.model ? call.errors[attempts - 1] : undefined;
+    const recorded = model === call.model ? call.errors[attemptNo - 1] : undefined;
     const latest = errors.findLast((error) => error.startMs <= nowMs) ?? (errors[0] as SeenError);
     const seen = recorded && nowMs <= recorded.startMs ? recorded : latest;
-    nowMs += seen.durationMs;
-    const error = errorAt(seen, nowMs);
-    const step = nextStep(error, history, settings, nowMs, jitter);
-    if (step.kind === "stop" || step.kind === "compact")
-      return { answered: false, perhapsAnswered, attempts, waitMs, endMs: nowMs, model: history.model };
-    history = historyAfter(history, error, step, nowMs);
-    nowMs += step.waitMs;
-    waitMs += step.waitMs;
+    return { error: errorAt(seen, nowMs + seen.durationMs), durationMs: seen.durationMs };
   }
+  const { answered, attempts, waitMs, endMs } = playCall(answer, settings, {
+    model: call.model,
+    startMs,
+    jitter: () => jitter,
+  });
+  return {
+    answered,
+    perhapsAnswered,
+    attempts: attempts.length,
+    waitMs,
+    endMs,
+    model: attempts.at(-1)?.model ?? call.model,
+  };
 }
 
 /** Each lost call starts when it really did, or as soon as the one before it is given up. */

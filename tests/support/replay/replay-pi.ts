@@ -13,7 +13,7 @@ import { fakeClock } from "../fake-clock.ts";
 import { scratchFolder } from "../machine.ts";
 import { filesIn, jsonLines, write } from "../process.ts";
 
-const MODEL = { provider: "relay", id: "coder-large", baseUrl: "http://127.0.0.1/v1", cost: PRICES };
+const MODEL = { provider: "relay", id: "coder-large", baseUrl: "http://127.0.0.1/v1", cost: PRICES, input: ["text"] };
 
 export const recordingPath = (scene) => join(import.meta.dirname, "events", `${scene}.jsonl`);
 
@@ -37,7 +37,12 @@ export function replayPi({ retry = {}, settings = {}, rules = [], hasUI = true, 
     cwd: agentFolder,
     hasUI,
     model: { ...MODEL, api },
-    modelRegistry: { find: () => MODEL, getAvailable: () => [MODEL], hasConfiguredAuth: () => true },
+    modelRegistry: {
+      find: () => MODEL,
+      getAvailable: () => [MODEL],
+      hasConfiguredAuth: () => true,
+      isUsingOAuth: () => false,
+    },
     sessionManager: {
       getSessionId: () => "session",
       getSessionFile: () => undefined,
@@ -45,6 +50,7 @@ export function replayPi({ retry = {}, settings = {}, rules = [], hasUI = true, 
       getLeafId: () => entries.at(-1)?.id,
       getLeafEntry: () => entries.at(-1),
       getEntries: () => [...entries],
+      buildSessionProjection: () => ({ messages: entries.flatMap(({ message }) => message ?? []) }),
       getBranch: () => [...entries],
     },
     ui: { notify: (text) => notices.push(text), setStatus: (_key, text) => statuses.push(text) },

@@ -3,21 +3,16 @@ import { expect, test } from "vitest";
 import { lostEpisode } from "../../../collector/analysis/advice/evidence.ts";
 import { worstReplay } from "../../../collector/analysis/advice/replay.ts";
 import { defaultSettings } from "../../../core/config/settings.ts";
-import { historyAfter, newCall } from "../../../core/policy/history.ts";
-import { nextStep } from "../../../core/policy/next-step.ts";
+import { playCall } from "../../../core/policy/play.ts";
 import { DOWN, MINUTE, NOON, SECOND, stories } from "../../support/stories.ts";
 
 /** One call in an outage whose true end is known, with a fresh jitter for each pause. */
 function live({ error, durationMs }, settings, upAtMs, jitters) {
-  let [history, nowMs] = [newCall("acme/big"), NOON];
-  for (let requests = 1; ; requests++) {
-    if (nowMs >= upAtMs) return { answered: true, requests };
-    nowMs += durationMs;
-    const step = nextStep(error, history, settings, nowMs, jitters[requests % jitters.length]);
-    if (step.kind === "stop") return { answered: false, requests };
-    history = historyAfter(history, error, step, nowMs);
-    nowMs += step.waitMs;
-  }
+  let pauses = 0;
+  const answer = (_model, nowMs) => (nowMs >= upAtMs ? {} : { error, durationMs });
+  const jitter = () => jitters[pauses++ % jitters.length];
+  const { answered, attempts } = playCall(answer, settings, { model: "acme/big", startMs: NOON, jitter });
+  return { answered, requests: attempts.length };
 }
 
 test("a task that counts as saved is saved, and within the stated requests, whenever the outage really ended", async () => {

@@ -1,6 +1,4 @@
 import { beforeEach, expect, test, vi } from "vitest";
-import { shippedRules } from "../../../core/rules/builtin/index.ts";
-import { adviceOn } from "../../../extension/ui/advice.ts";
 import { jsonLines } from "../../support/process.ts";
 import { recordingPath, replayPi } from "../../support/replay/replay-pi.ts";
 
@@ -30,10 +28,10 @@ test("a hint of 3,000 s stops the task, and the notice says when, and that recov
   expect(offer).toBe("Recovery could have saved this task, by waiting for the reset: /retries auto turns it on.");
 });
 
-test("a reset in an unknown zone is said to be so, and is not slept on", async () => {
+test("a reset in an unknown zone is said to be so", async () => {
   const text =
     '{"code":"1308","message":"Usage limit reached for 5 hour. Your limit will reset at 2026-12-01 19:30:00"}';
-  const notice = await noticeOn(429, text, {}, { settings: { waitForResetMs: 86_400_000 } });
+  const notice = await noticeOn(429, text);
   expect(notice).toMatch(/Not retried.*zone/);
 });
 
@@ -67,12 +65,6 @@ test("with no UI the notice gives the task's id, and names a variable in place o
     `PI_RETRACE_AUTO=true turns it on.\nDetails: pi-retrace show ${pi.tasks()[0].task_id}`,
   );
   expect(pi.notices[0]).not.toMatch(/ \/[a-z]/);
-});
-
-test("with no UI, no shipped rule's advice names one of pi's commands", () => {
-  const advice = (hasUI) => shippedRules().map((rule) => adviceOn({ rule, errorClass: "unknown" }, null, hasUI));
-  expect(advice(true).join()).toMatch(/ \/model/);
-  expect(advice(false).filter((text) => / \/[a-z]{2}/.test(text))).toEqual([]);
 });
 
 test.each([

@@ -2,62 +2,65 @@ import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { WaitBoard } from "../../../extension/recovery/wait-board.ts";
 import { scratchFolder } from "../../support/machine.ts";
-import { write } from "../../support/process.ts";
+import { HOUR, MINUTE } from "../../support/policy.ts";
+import { filesIn, write } from "../../support/process.ts";
 
 const KEY = { endpoint: "https://api.example.com/v1", credential: "key", model: "large" };
+const cause = { model: "a/large", errorClass: "throttle", reason: null, evidence: 429, fingerprint: null };
 
 /** The sweep compares with the times of files, so the board's times are near the real one. */
 function boardWithWait(lengthMs) {
-  const [folder, nowMs] = [scratchFolder(), Date.now()];
+  const [folder, startMs] = [scratchFolder(), Date.now()];
   const board = new WaitBoard(folder);
-  const post = (forMs, atMs = 0, key = KEY) =>
-    board.post(key, { sinceMs: nowMs + atMs, untilMs: nowMs + atMs + forMs, cause: "throttle" });
+  function post(forMs, atMs = 0, key = KEY) {
+    const sinceMs = startMs + atMs;
+    board.post(key, { cause, sentAtMs: sinceMs, sinceMs, untilMs: sinceMs + forMs, turnAtMs: sinceMs });
+  }
   post(lengthMs);
-  const find = (atMs = 0) => board.find(KEY, nowMs + atMs);
-  return { folder, post, find, leavesAtMs: (atMs = 0) => board.takePlace(find(atMs), nowMs + atMs) - nowMs };
+  return { board, folder, startMs, post, find: (atMs = 0) => board.find(KEY, startMs + atMs) };
 }
 
-test.each([
-  [1000, [1000, 1500, 2000]],
-  [3_600_000, [3_600_000, 3_601_000, 3_602_000]],
-])("those who keep to a wait of %i ms leave one after another", (lengthMs, expected) => {
-  const { leavesAtMs } = boardWithWait(lengthMs);
-  expect([leavesAtMs(), leavesAtMs(), leavesAtMs()]).toEqual(expected);
-});
-
-test("whoever comes just after the wait goes at once, unless others are still leaving", () => {
-  const { leavesAtMs } = boardWithWait(1000);
-  expect([leavesAtMs(2100), leavesAtMs(2100)]).toEqual([2000, 2500]);
+test("of those who ask for one turn, the first gets it", () => {
+  const { board, startMs, find } = boardWithWait(1000);
+  const claim = (afterMs) => board.claim(KEY, afterMs, startMs + 1000);
+  expect([claim(startMs), claim(startMs)]).toEqual([true, false]);
+  expect(claim(find(1000).turnAtMs)).toBe(true);
 });
 
 test("a wait can be lengthened, and not shortened", () => {
-  const { post, leavesAtMs } = boardWithWait(5000);
+  const { startMs, post, find } = boardWithWait(5000);
   post(1000);
-  expect(leavesAtMs()).toBe(5000);
+  expect(find().untilMs - startMs).toBe(5000);
   post(9000);
-  expect(leavesAtMs()).toBe(9000);
+  expect(find().untilMs - startMs).toBe(9000);
 });
 
-test("a wait expires by itself, and one that dates from the future is ignored", () => {
-  const { find } = boardWithWait(1000);
-  expect([find(32_999), find(33_000), find(-5000)].map(Boolean)).toEqual([true, false, false]);
+test("a wait that nobody attends to is forgotten, and one that dates from the future is ignored", () => {
+  const { find } = boardWithWait(5 * HOUR);
+  expect([find(34 * MINUTE), find(35 * MINUTE), find(-5000)].map(Boolean)).toEqual([true, false, false]);
+});
+
+test("withdrawing a model's wait withdraws that on its whole key too", () => {
+  const { board, post, find } = boardWithWait(1000);
+  post(2000, 0, { ...KEY, model: undefined });
+  board.withdraw(KEY);
+  expect(find()).toBeUndefined();
 });
 
 test.each(["", "{", "null", '{"untilMs":"soon"}', '{"sinceMs":0,"untilMs":1e999}'])(
   "a file that holds %j is ignored",
   (text) => {
-    const { find } = boardWithWait(1000);
-    write(find().file, text);
+    const { folder, find } = boardWithWait(1000);
+    write(filesIn(folder)[0], text);
     expect(find()).toBeUndefined();
   },
 );
 
-test("the files of a wait that is over go with the next post, and those of one that stands stay", () => {
-  const { folder, post, leavesAtMs } = boardWithWait(3_600_000);
-  const other = { ...KEY, model: "small" };
-  leavesAtMs();
-  post(1000, 600_000, other);
+test("old files go with the next post", () => {
+  const { board, folder, startMs, post } = boardWithWait(1000);
+  board.claim(KEY, startMs, startMs + 1000);
+  post(1000, 10 * MINUTE, { ...KEY, model: "small" });
   expect(readdirSync(folder)).toHaveLength(3);
-  post(1000, 7_200_000, other);
+  post(1000, 2 * HOUR, { ...KEY, model: "small" });
   expect(readdirSync(folder)).toHaveLength(1);
 });

@@ -72,7 +72,7 @@ describe("a sleep until a reset", () => {
   });
 
   test.each([
-    ["the machine sleeps through it", HOUR_MS, 11_000],
+    ["the machine sleeps through it", HOUR_MS, 10_500],
     ["the machine sleeps through part of it", 600_000, 612_000],
     ["the clock is set back", -HOUR_MS, 1_212_000],
   ])("ends on time when %s", async (_name, jumpMs, awakeMs) => {

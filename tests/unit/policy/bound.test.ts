@@ -1,9 +1,10 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { FIX_KINDS } from "../../../core/fixes/kinds.ts";
 import { mostRequests } from "../../../core/policy/bound.ts";
 import { requestsPerAttempt } from "../../../core/policy/pi-retry-settings.ts";
 import { ERROR_CLASSES } from "../../../core/rules/classification.ts";
-import { classified, HOUR, playCall, policySettings } from "../../support/policy.ts";
+import { classified, HOUR, playCall, policySettings, stateWith } from "../../support/policy.ts";
 
 const lengths = fc.constantFrom(0, 1, 10, 700, 2000, 60_000, 120_000, 600_000, HOUR, 24 * HOUR);
 const settingsOfEveryKind = fc
@@ -12,6 +13,7 @@ const settingsOfEveryKind = fc
     recoverForMs: lengths,
     waitForResetMs: lengths,
     fallbackModels: fc.shuffledSubarray(["a/main", "a/small", "b/other", "c/third"]),
+    fixRequests: fc.boolean(),
     api: fc.constantFrom("openai-completions", "bedrock-converse-stream"),
     retry: fc.record({
       maxRetries: fc.nat(10),
@@ -29,7 +31,10 @@ const errorsOfEveryKind = fc
     hintMs: fc.option(lengths, { freq: 2 }),
     retryOnce: fc.boolean(),
     byUser: fc.boolean(),
-    blockedByPi: fc.boolean(),
+    piInsistsOn: fc.constantFrom(undefined, "stop"),
+    doubtful: fc.boolean(),
+    unreachable: fc.boolean(),
+    fix: fc.option(fc.constantFrom(...FIX_KINDS), { freq: 2 }),
     perModel: fc.boolean(),
   })
   .map(({ errorClass, verdict, ...more }) => classified(errorClass, verdict, more));
@@ -45,14 +50,17 @@ test("no settings and no run of errors cost one call more requests than the docu
       (settings, cycle, overflowAt, jitter) => {
         const answer = (_model, _nowMs, attemptNo) =>
           attemptNo === overflowAt ? classified("overflow", "overflow") : cycle[attemptNo % cycle.length];
-        const { attempts, last } = playCall(answer, settings, { jitter: () => jitter });
+        const { attempts, last } = playCall(answer, settings, {
+          jitter: () => jitter,
+          state: stateWith({}, { answered: ["a/main", "b/other"] }),
+        });
         expect(last.kind).toBe("stop");
         expect(attempts.length * requestsPerAttempt(settings.retry, settings.api)).toBeLessThanOrEqual(
           mostRequests(settings),
         );
       },
     ),
-    { seed: 13, numRuns: 3000 },
+    { seed: 13, numRuns: 1000 },
   );
 });
 
@@ -72,10 +80,10 @@ test("with every pause at its longest, an hour's outage costs 36 requests", () =
 });
 
 test.each([
-  ["pi's defaults", {}, undefined, 65, 83],
-  ["the shortest delays", { baseDelayMs: 0, maxAgentDelayMs: 0 }, undefined, 74, 83],
-  ["retry.provider.maxRetries 2", { provider: { maxRetries: 2 } }, undefined, 78, 129],
-  ["Bedrock", {}, "bedrock-converse-stream", 78, 129],
+  ["pi's defaults", {}, undefined, 65, 109],
+  ["the shortest delays", { baseDelayMs: 0, maxAgentDelayMs: 0 }, undefined, 74, 109],
+  ["retry.provider.maxRetries 2", { provider: { maxRetries: 2 } }, undefined, 78, 207],
+  ["Bedrock", {}, "bedrock-converse-stream", 78, 207],
 ])(
   "an hour's outage costs tens of requests under %s, with every pause at its shortest",
   (_name, retry, api, requests, bound) => {

@@ -1,21 +1,35 @@
 import { isContextOverflow } from "@earendil-works/pi-ai/utils/overflow";
 import { isRetryableAssistantError } from "@earendil-works/pi-ai/utils/retry";
 import { expect, test } from "vitest";
-import { OVERRIDE_TEXT, RECOVERY_MARKER, RETRY_MARKER, STOP_MARKER } from "../../../core/errors/markers.ts";
+import {
+  OVERRIDE_TEXT,
+  RECOVERY_MARKER,
+  RETRY_MARKER,
+  SPENT_MARKER,
+  STOP_MARKER,
+} from "../../../core/errors/markers.ts";
 import { readError } from "../../../core/errors/provider-error.ts";
 import { askPiWith, decide } from "../../../core/policy/decide.ts";
-import { newCall } from "../../../core/policy/history.ts";
+import { plainSituation } from "../../../core/policy/play.ts";
 import { classified, HOUR, policySettings } from "../../support/policy.ts";
 
 const askPi = askPiWith({ isContextOverflow, isRetryableAssistantError }, "a");
 const [PI_RETRIES, PI_STOPS, PI_NEVER_RETRIES] = ["503: busy", "400: odd", "429: quota exceeded"];
 const transient = classified("transient", "retryable");
-const USED_UP = { piRetries: 3, piRetryNo: 3 };
-const CARRIED_ON = { piRetries: 3, piRetryNo: 0, failingSinceMs: 0, givenUpOn: ["a/main"] };
 const RECOVERS = { recoverForMs: HOUR };
+const now = plainSituation("a/main", 0);
 
-function decided(text, classification, { history, settings, ...more } = {}) {
-  const options = { askPi, settings: policySettings(settings), history: { ...newCall("a/main"), ...history }, ...more };
+function stateAfterFailures(count) {
+  const error = readError({ text: PI_RETRIES, atMs: 0 });
+  const options = { askPi, now, settings: policySettings(RECOVERS) };
+  return Array(count)
+    .fill()
+    .reduce((state) => decide(error, transient, { ...options, state }).state, undefined);
+}
+const [USED_UP, CARRIED_ON] = [stateAfterFailures(3), stateAfterFailures(4)];
+
+function decided(text, classification, { settings, ...more } = {}) {
+  const options = { askPi, settings: policySettings(settings), now, ...more };
   const { edit, decision, step } = decide(readError({ text, atMs: 0, model: "main" }), classification, options);
   return [edit?.text.replace(text, ""), decision, step.kind];
 }
@@ -27,12 +41,15 @@ test.each([
   ["the stop marker stops pi", PI_RETRIES, classified("balance", "non_retryable"), {}, [STOP_MARKER, "stopped_by_rule", "stop"]],
   ["a hint beyond maxWaitMs stops pi", PI_RETRIES, { ...transient, hintMs: HOUR }, {}, [STOP_MARKER, "stopped_by_rule", "stop"]],
   ["pi's never-retry list wins without an override", PI_NEVER_RETRIES, transient, {}, [undefined, "blocked_by_pi", "stop"]],
-  ["recovery carries on what that list blocks", PI_NEVER_RETRIES, transient, { settings: RECOVERS }, [undefined, "blocked_by_pi", "wait"]],
+  ["recovery carries on what that list blocks", PI_NEVER_RETRIES, transient, { settings: RECOVERS }, [RECOVERY_MARKER, "blocked_by_pi", "wait"]],
   ["a cap that resets soon gets past that list", PI_NEVER_RETRIES, classified("cap", "stop", { hintMs: 45_000 }), {}, [OVERRIDE_TEXT + RETRY_MARKER, "retry", "retry"]],
-  ["the provider's words stay once the retries are used up", PI_NEVER_RETRIES, { ...transient, override: true }, { history: USED_UP }, [undefined, "exhausted", "stop"]],
-  ["the decision says why pi gave up, whatever we do next", PI_RETRIES, transient, { history: USED_UP, settings: RECOVERS }, [undefined, "exhausted", "wait"]],
-  ["pi is kept from spending its retries again", PI_RETRIES, transient, { history: CARRIED_ON, settings: RECOVERS }, [RECOVERY_MARKER, "exhausted", "wait"]],
-  ["no marker is needed for that where pi would stop", PI_STOPS, transient, { history: CARRIED_ON, settings: RECOVERS }, [undefined, "exhausted", "wait"]],
+  ["the provider's words stay once the retries are used up", PI_NEVER_RETRIES, { ...transient, override: true }, { state: USED_UP }, [undefined, "exhausted", "stop"]],
+  ["the decision says why pi gave up, whatever we do next", PI_RETRIES, transient, { state: USED_UP, settings: RECOVERS }, [undefined, "exhausted", "wait"]],
+  ["pi is kept from spending its retries again", PI_RETRIES, transient, { state: CARRIED_ON, settings: RECOVERS }, [RECOVERY_MARKER, "exhausted", "wait"]],
+  ["the reader is told that recovery goes on, also where pi would stop", PI_STOPS, transient, { state: CARRIED_ON, settings: RECOVERS }, [RECOVERY_MARKER, "exhausted", "wait"]],
+  ["and is not told so once it has run out", PI_RETRIES, transient, { state: CARRIED_ON }, [SPENT_MARKER, "exhausted", "stop"]],
+  ["nor that a cap which is slept on stops the task", PI_RETRIES, classified("cap", "stop", { hintMs: HOUR }), { settings: { waitForResetMs: HOUR } }, [RECOVERY_MARKER, "stopped_by_rule", "wait"]],
+  ["a doubtful stop does not overrule pi", PI_RETRIES, classified("bad_request", "stop", { doubtful: true }), {}, [undefined, "retry", "retry"]],
   ["an overflow is not hidden from pi", "400: prompt is too long", transient, {}, [undefined, "compact", "compact"]],
   ["observe mode edits nothing", PI_STOPS, transient, { settings: { mode: "observe", ...RECOVERS } }, [undefined, "not_retryable", "stop"]],
   ["a later extension's retry marker has the last word", PI_STOPS, classified("bad_request", "stop"), { finalText: PI_STOPS + RETRY_MARKER }, [undefined, "retry", "retry"]],

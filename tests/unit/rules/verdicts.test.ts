@@ -3,18 +3,17 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { OVERRIDE_TEXT, RETRY_MARKER, withoutMarkers } from "../../../core/errors/markers.ts";
 import { decide } from "../../../core/policy/decide.ts";
-import { newCall } from "../../../core/policy/history.ts";
 import { classify } from "../../../core/rules/classify.ts";
 import { VERDICTS } from "../../../core/rules/schema.ts";
 import { askPi, read } from "../../support/errors.ts";
 import { rule } from "../../support/machine.ts";
-import { policySettings } from "../../support/policy.ts";
+import { policySettings, stateWith } from "../../support/policy.ts";
 
 function decided(text, verdict, { status, override, retriesMade = 0, enabled = true } = {}) {
   const error = read(text, status && { status, headers: {} });
   const classification = classify(error, verdict ? [rule("r", verdict, ".", { override })] : []);
-  const history = { ...newCall(), piRetryNo: retriesMade, piRetries: retriesMade };
-  return decide(error, classification, { askPi, text, history, settings: policySettings({ retry: { enabled } }) });
+  const state = stateWith({ piRetryNo: retriesMade });
+  return decide(error, classification, { askPi, text, state, settings: policySettings({ retry: { enabled } }) });
 }
 
 test.each([

@@ -1,12 +1,13 @@
 import { describe, expect, test } from "vitest";
-import { newCall } from "../../../core/policy/history.ts";
-import { nextStep } from "../../../core/policy/next-step.ts";
-import { classified, HOUR, MINUTE, playCall, policySettings, SECOND } from "../../support/policy.ts";
+import { classified, HOUR, MINUTE, playCall, policySettings, SECOND, stateWith } from "../../support/policy.ts";
 
 const outage = classified("transient", "retryable");
 const cap = (hintMs, more) => classified("cap", "stop", { hintMs, ...more });
 const capUntil = (resetMs) => (_model, nowMs) => (nowMs < resetMs ? cap(resetMs - nowMs) : undefined);
-const first = (error, changes) => nextStep(error, newCall("a/main"), policySettings(changes), 0, 0);
+const first = (error, changes, options) =>
+  playCall((_model, _nowMs, attemptNo) => attemptNo === 1 && error, policySettings(changes), options).steps[0];
+const ANSWERED = { state: stateWith({}, { answered: ["a/main"] }) };
+const minutes = (times) => times.map((atMs) => atMs / MINUTE);
 const EVERYTHING = { recoverForMs: HOUR, waitForResetMs: 6 * HOUR, fallbackModels: ["a/small", "b/other"] };
 
 describe("with the default settings", () => {
@@ -75,16 +76,29 @@ describe("a transient error after pi's retries", () => {
     });
   });
 
-  test("goes to each fallback at once, then takes turns among them, the user's model first", () => {
-    const answer = (_model, nowMs) => (nowMs < 100 * SECOND ? outage : undefined);
-    expect(playCall(answer, policySettings(EVERYTHING)).attempts.slice(3)).toEqual([
+  test("goes to each fallback at once, and then tries every model as often as if it were the only one", () => {
+    const { attempts } = playCall(() => outage, policySettings(EVERYTHING));
+    expect(attempts.slice(3, 6)).toEqual([
       ["a/main", 14_000],
       ["a/small", 14_000],
       ["b/other", 14_000],
-      ["a/main", 30_000],
-      ["a/small", 62_000],
-      ["b/other", 122_000],
     ]);
+    const alone = playCall(() => outage, policySettings({ recoverForMs: HOUR }));
+    expect(attempts.filter(([model]) => model === "a/main")).toEqual(alone.attempts);
+  });
+
+  test("asks the user's own model first while neither can be reached, and leaves it no cool-down", () => {
+    const offline = (_model, nowMs) => nowMs < 20 * SECOND && { ...outage, unreachable: true };
+    const { attempts } = playCall(offline, policySettings({ recoverForMs: HOUR, fallbackModels: ["b/other"] }));
+    expect(attempts.slice(4)).toEqual([
+      ["b/other", 14_000],
+      ["a/main", 30_000],
+    ]);
+  });
+
+  test("a reply that is cut after paid output is sent six times in all", () => {
+    const { times, last } = playCall(() => ({ ...outage, billed: true }), policySettings({ recoverForMs: HOUR }));
+    expect([times.length, last.why]).toEqual([6, "billed_too_often"]);
   });
 
   test("leaves a fallback with an empty balance for good", () => {
@@ -98,15 +112,15 @@ describe("a transient error after pi's retries", () => {
   });
 
   test("is carried on at once if pi's never-retry list blocks it", () => {
-    expect(first({ ...outage, blockedByPi: true })).toEqual({ kind: "stop", why: "blocked_by_pi" });
-    expect(first({ ...outage, blockedByPi: true }, { recoverForMs: HOUR })).toMatchObject({
+    expect(first({ ...outage, piInsistsOn: "stop" })).toEqual({ kind: "stop", why: "blocked_by_pi" });
+    expect(first({ ...outage, piInsistsOn: "stop" }, { recoverForMs: HOUR })).toMatchObject({
       kind: "wait",
       waitMs: 2000,
     });
   });
 
   test("an empty reply, which is paid for, is sent again five times at most", () => {
-    const empty = classified("transient", null, { reason: "empty-reply", piAction: "stop" });
+    const empty = classified("transient", null, { reason: "empty-reply", piAction: "stop", billed: true });
     expect(playCall(() => empty, policySettings({ recoverForMs: HOUR })).times).toEqual([
       0, 2000, 6000, 14_000, 30_000, 62_000,
     ]);
@@ -116,8 +130,7 @@ describe("a transient error after pi's retries", () => {
 describe("a cap", () => {
   test("within maxWaitMs is waited for, though there is a fallback", () => {
     expect(first(cap(45_000), EVERYTHING)).toEqual({ kind: "retry", waitMs: 45_000, why: "hint" });
-    const spent = { ...newCall("a/main"), piRetries: 3, piRetryNo: 3 };
-    expect(nextStep(cap(45_000), spent, policySettings(EVERYTHING), 0, 0)).toEqual({
+    expect(first(cap(45_000), EVERYTHING, { state: stateWith({ piRetryNo: 3 }) })).toEqual({
       kind: "wait",
       waitMs: 45_450,
       why: "reset",
@@ -125,11 +138,11 @@ describe("a cap", () => {
   });
 
   test("further off tries another provider, then the same provider's other model, then sleeps", () => {
-    expect(playCall(capUntil(5 * HOUR), policySettings(EVERYTHING)).attempts).toEqual([
+    expect(playCall(capUntil(20 * MINUTE), policySettings(EVERYTHING)).attempts).toEqual([
       ["a/main", 0],
       ["b/other", 0],
       ["a/small", 0],
-      ["a/main", 5 * HOUR + 30_000],
+      ["a/main", 20 * MINUTE + 12_000],
     ]);
   });
 
@@ -139,22 +152,49 @@ describe("a cap", () => {
 
   test("is slept on up to waitForResetMs, and no further", () => {
     expect(first(cap(HOUR), { waitForResetMs: HOUR })).toEqual({ kind: "wait", waitMs: HOUR + 30_000, why: "reset" });
-    expect(first(cap(HOUR + 1), { waitForResetMs: HOUR, recoverForMs: 2 * HOUR })).toEqual({
-      kind: "stop",
-      why: "reset_too_late",
-    });
+    expect(first(cap(HOUR + 1), { waitForResetMs: HOUR })).toEqual({ kind: "stop", why: "reset_too_late" });
   });
 
-  test("whose reset is in an unknown zone is never slept on", () => {
-    expect(first(cap(null, { resetsAtMs: HOUR }), { waitForResetMs: 6 * HOUR }).kind).toBe("stop");
+  test("out of reach is asked once more, after pi alone would have stopped asking, in case the reset is wrong", () => {
+    const { times, last } = playCall(capUntil(7 * HOUR), policySettings({ ...EVERYTHING, fallbackModels: [] }));
+    expect([times, last.why]).toEqual([[0, 28_000], "reset_too_late"]);
+  });
+
+  test("is probed every half hour during a long sleep", () => {
+    const { times } = playCall(capUntil(100 * MINUTE), policySettings({ waitForResetMs: 6 * HOUR }));
+    expect(minutes(times)).toEqual([0, 30, 60, 90, 100.1]);
+  });
+
+  test("with no reset is probed after a minute, then at doubling pauses up to 15, as long as waitForResetMs", () => {
+    const { times, last } = playCall(() => cap(null), policySettings({ waitForResetMs: 50 * MINUTE }));
+    expect([minutes(times), last.why]).toEqual([[0, 1, 3, 7, 15, 30, 45, 50], "recovery_used_up"]);
+  });
+
+  test("with no reset and a weekly window stops at once", () => {
+    expect(first(cap(null, { capWindowMs: 168 * HOUR }), { ...EVERYTHING, fallbackModels: [] }).kind).toBe("stop");
+  });
+
+  test("is not slept on if the sleep would end after the deadline", () => {
+    expect(first(cap(5 * HOUR), { waitForResetMs: 6 * HOUR, deadlineAtMs: HOUR })).toEqual({
+      kind: "stop",
+      why: "deadline",
+      retryAtMs: 5 * HOUR + 30_000,
+    });
+    expect(first(cap(45_000), { deadlineAtMs: 10_000 })).toEqual({ kind: "stop", why: "deadline", retryAtMs: 45_000 });
+    expect(first(cap(45_000), { ...EVERYTHING, deadlineAtMs: 10_000 }).kind).toBe("switch");
+  });
+
+  test("whose reset is in an unknown zone is probed, unless it is too far off in any zone", () => {
+    expect(first(cap(null, { resetsAtMs: HOUR }), { waitForResetMs: 6 * HOUR }).why).toBe("probe");
+    expect(first(cap(null, { resetsAtMs: 48 * HOUR }), { waitForResetMs: 6 * HOUR }).kind).toBe("stop");
   });
 
   test("whose reset keeps moving is slept on three times", () => {
-    expect(playCall(() => cap(HOUR), policySettings({ waitForResetMs: HOUR })).attempts).toHaveLength(4);
+    expect(playCall(() => cap(20 * MINUTE), policySettings({ waitForResetMs: HOUR })).attempts).toHaveLength(4);
   });
 
   test("leaves pi's retries and recoverForMs for an outage after the sleep", () => {
-    const answer = (_model, nowMs) => (nowMs === 0 ? cap(5 * HOUR) : outage);
+    const answer = (_model, nowMs) => (nowMs === 0 ? cap(20 * MINUTE) : outage);
     const { times } = playCall(answer, policySettings({ waitForResetMs: 6 * HOUR, recoverForMs: 40 * SECOND }));
     expect(times.slice(1).map((atMs) => atMs - times[1])).toEqual([0, 2000, 6000, 14_000, 30_000, 40_000]);
   });
@@ -162,7 +202,6 @@ describe("a cap", () => {
 
 describe("an error that waiting will not clear", () => {
   test.each([
-    ["cap", "b/other"],
     ["balance", "b/other"],
     ["auth", "b/other"],
     ["misconfigured", "b/other"],
@@ -183,6 +222,21 @@ describe("an error that waiting will not clear", () => {
     expect(first(error, EVERYTHING)).toEqual({ kind: "stop", why: "not_retryable" });
   });
 
+  test("a doubtful stop gets two more tries, if the model has answered in this session", () => {
+    const bare = classified("bad_request", "stop", { doubtful: true, piAction: "stop" });
+    expect(playCall(() => bare, policySettings(EVERYTHING), ANSWERED).times).toEqual([0, 2000, 122_000]);
+    expect(playCall(() => bare, policySettings(EVERYTHING)).times).toEqual([0]);
+    expect(playCall(() => bare, policySettings(), ANSWERED).times).toEqual([0]);
+  });
+
+  test("a fix is tried three times, and again for each error of a new kind", () => {
+    const refused = (fix) => classified("bad_request", "stop", { fix, piAction: "stop" });
+    const settings = policySettings({ fixRequests: true });
+    expect(playCall(() => refused("image"), settings).attempts).toHaveLength(4);
+    const kinds = ["image", "thinking", "text", "parameter", "max-tokens"];
+    expect(playCall((_model, _nowMs, no) => kinds[no - 1] && refused(kinds[no - 1]), settings).answered).toBe(true);
+  });
+
   test("an overflow is compacted", () => {
     expect(first(classified("overflow", "overflow"), EVERYTHING).kind).toBe("compact");
   });
@@ -193,17 +247,17 @@ describe("a cool-down", () => {
   const gone = classified("model_gone", "stop");
 
   test("lasts five minutes, doubles with each failed call, and ends at an hour", () => {
-    let history = newCall("a/main");
-    const minutes = [1, 2, 3, 4, 5, 6].map(() => {
-      ({ history } = playCall(() => gone, policySettings(), { history }));
-      return history.coolDowns[0].untilMs / MINUTE;
+    let state: object;
+    const lengths = [1, 2, 3, 4, 5, 6].map(() => {
+      ({ state } = playCall(() => gone, policySettings(), { state }));
+      return state.coolDowns[0].untilMs;
     });
-    expect(minutes).toEqual([5, 10, 20, 40, 60, 60]);
+    expect(minutes(lengths)).toEqual([5, 10, 20, 40, 60, 60]);
   });
 
-  test("keeps a fallback out of later calls until its reset", () => {
-    const { coolDowns } = playCall(() => cap(HOUR), policySettings(), { history: newCall("b/other") }).history;
-    const fallbackAt = (nowMs) => nextStep(gone, newCall("a/main", coolDowns), settings, nowMs).model;
+  test("puts a fallback last in later calls until its reset", () => {
+    const { state } = playCall(() => cap(HOUR), policySettings(), { model: "b/other" });
+    const fallbackAt = (startMs) => first(gone, settings, { state, startMs }).model;
     expect([fallbackAt(HOUR - 1), fallbackAt(HOUR)]).toEqual(["c/third", "b/other"]);
   });
 });
