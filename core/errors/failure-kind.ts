@@ -1,20 +1,6 @@
-/** Each kind, with the next thing to check. A kind claims no root cause. */
-export const NEXT_CHECK = {
-  auth: "Check the credential and what it may access.",
-  "rate-limit": "Check the wait budget and how many agents run at once.",
-  transport: "Check DNS, the proxy and the link.",
-  decode: "Check the raw response on a small sample.",
-  tool: "Check the tool's input.",
-  resource: "Check the file, or the name collision: run pi-retrace doctor.",
-  cancelled: "Check what the interrupted tools had already changed.",
-  unknown: 'We do not recognise this error. "pi-retrace explain" shows what was read from it.',
-} as const;
-
-export type FailureKind = keyof typeof NEXT_CHECK;
-
-export function nextCheck(kind: unknown): string {
-  return Object.hasOwn(NEXT_CHECK, String(kind)) ? NEXT_CHECK[kind as FailureKind] : NEXT_CHECK.unknown;
-}
+/** Where a failure happened, as far as statuses and codes show. A kind claims no root cause. */
+export type FailureKind =
+  "auth" | "rate-limit" | "transport" | "decode" | "tool" | "resource" | "cancelled" | "unknown";
 
 interface Boundaries {
   stage?: string | null;
