@@ -91,6 +91,7 @@ const show = sharedDashboard(() =>
     ),
     ...Object.values(STORIES),
     resumedAgainAndAgain(),
+    session(NOW - HOUR, { project: "calm", host: "asleep" }).failUntil(ERRORS.cap, NOW + HOUR),
     longTask.end().wait(MINUTE).reply().end(),
     session(NOW - HOUR, { project: "long" }).failToStart(ERRORS.badKey),
     // Fewer tasks are lost this week so far than in all of the last, but a larger share.
@@ -144,7 +145,7 @@ test.each([
   expect(paramsOf(later)).toEqual({ project: "steady", since: "24h" });
 });
 
-test("where there is nothing to change, it names the range and leads to the rest", async () => {
+test("where a task only waits and none was lost, it names the range with nothing to change, and leads to the rest", async () => {
   const page = await show("?project=calm");
   const best = card(page, "Best change");
   expect(await best.innerText()).toContain("Last 7 days: no task was lost");

@@ -70,13 +70,11 @@ function Outcomes({ title, heading, rows, by, nameOf }: OutcomesProps): VNode | 
           },
           {
             heading: "Succeeded",
-            cell: ({ kind, attempts, succeeded }) => (
-              <>
-                <Tally value={succeeded} href={linkTo("attempts", { [by]: kind, result: "ok" })} />
-                <span class="second-line">{rate(succeeded / attempts)}</span>
-              </>
+            cell: ({ kind, succeeded }) => (
+              <Tally value={succeeded} href={linkTo("attempts", { [by]: kind, result: "ok" })} />
             ),
           },
+          { heading: "Rate", cell: ({ attempts, succeeded }) => rate(succeeded / attempts) },
           by !== "fix" && { heading: "Waited", cell: ({ waitMs }) => <Tally value={waitMs} format={duration} /> },
         ]}
       />

@@ -60,7 +60,7 @@ export function Tasks(): VNode {
       menus={MENUS}
       columns={COLUMNS}
       keyOf={idOf}
-      footnote="A range holds the tasks that began in it or made a request in it. Retry cost is what pi reported for failed attempts and overflow compaction; the estimate is for streams that broke and reported nothing. Recovery spends on fallback models and on its own failed attempts, so the three overlap."
+      footnote="A range holds the tasks that began in it or made a request in it. Retry cost is what pi reported for failed attempts, cut-off tool calls and overflow compaction; the estimate is for streams that broke and reported nothing. Recovery spends on fallback models and on its own failed attempts, so the three overlap."
     />
   );
 }

@@ -108,7 +108,7 @@ function LostTasks(props: Props): VNode {
 
 export function RecoverySpent({ recovery_cost_usd }: Summary): VNode {
   return (
-    <Figure name="Recovery spent" value={<Money usd={recovery_cost_usd ?? 0} />}>
+    <Figure name="Recovery spent" value={<Money usd={recovery_cost_usd} />}>
       on fallbacks and its own failed attempts
     </Figure>
   );
