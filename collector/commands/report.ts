@@ -1,6 +1,8 @@
 import { type Command, Option } from "commander";
 import { formatCount } from "../../core/common/figures.ts";
+import { shellWord } from "../../core/common/shell.ts";
 import { pathsIn } from "../../core/config/paths.ts";
+import { otherHostFolders } from "../ingest/sessions/other-hosts.ts";
 import {
   definitionOf,
   descriptionOf,
@@ -24,7 +26,7 @@ import { reportView } from "../terminal/report-views.ts";
 import { labelled, wrap } from "../terminal/table.ts";
 import { UsageError } from "../usage-error.ts";
 import { choice, wholeNumber, withFilterOptions, withOutputOptions, withSyncOption } from "./options.ts";
-import { type StoreOptions, withStore } from "./with-store.ts";
+import { isOwnStore, type StoreOptions, withStore } from "./with-store.ts";
 
 type Options = FilterOptions &
   OutputOptions &
@@ -75,6 +77,11 @@ function noteMoreRows({ report, rows, total }: Report, limit = definitionOf(repo
     notice(`These are the first ${rows.length} rows${total ? ` of ${formatCount(total)}` : ""}; --limit shows more.`);
 }
 
+function noteOtherHosts(): void {
+  for (const { name, folder } of otherHostFolders())
+    notice(`${name}'s sessions are read only when you ask. To add them, run: pi-retrace import ${shellWord(folder)}`);
+}
+
 async function run(name: string, options: Options): Promise<void> {
   if (options.list) return listReports(options);
   const { by, period, order, limit, compare, overlap } = options;
@@ -88,6 +95,7 @@ async function run(name: string, options: Options): Promise<void> {
     const empty = report.rows.length === 0 && (await emptyView(store, report));
     await printAs(options, { json: report, csv: report, text: () => empty || reportView(report) });
     noteMoreRows(report, limit);
+    if (reportName === "summary" && isOwnStore(store, options) && !options.json && !options.csv) noteOtherHosts();
   });
 }
 

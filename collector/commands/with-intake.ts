@@ -6,12 +6,12 @@ import { notice } from "../terminal/output.ts";
 /** An intake for a command. Unless `incremental`, every file is read from its start. */
 export async function withIntake(
   store: Store,
-  { incremental }: { incremental: boolean },
+  { incremental, catchUp = true }: { incremental: boolean; catchUp?: boolean },
   work: (intake: Intake) => Promise<unknown>,
 ): Promise<Tally> {
   const sqlite = store instanceof SqliteStore ? store : undefined;
   const intake = new Intake(store, notice, incremental ? sqlite : undefined, sqlite?.name);
   await work(intake);
-  await store.catchUp();
+  if (catchUp) await store.catchUp();
   return intake.tally;
 }

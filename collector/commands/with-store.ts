@@ -17,7 +17,9 @@ export interface StoreOptions {
 
 export async function syncOwnStore(store: SqliteStore, paths: Paths, sessions: boolean): Promise<void> {
   const options = { ownsJournal: true, sessions, progress: progressBar("Reading pi's sessions") };
-  await withIntake(store, { incremental: true }, (intake) => syncLocal(paths, intake, options));
+  // One report reads new records much faster than they can be rolled up, so that is left to the next command.
+  await store.catchUp();
+  await withIntake(store, { incremental: true, catchUp: false }, (intake) => syncLocal(paths, intake, options));
   const dropped = readLosses(paths.journal).journal_cap;
   if (dropped > 0)
     notice(`${plural(dropped, "span")} went when the journal passed its cap; the figures may be incomplete.`);

@@ -7,8 +7,9 @@ import { START } from "./drain-journal.ts";
 import type { Intake } from "./intake.ts";
 import { isOtlpRequest, readOtlpDocument, readOtlpLines } from "./otlp-files.ts";
 import { isSessionEntry } from "./sessions/entries.ts";
-import type { SessionFile } from "./sessions/find-sessions.ts";
-import { readSession } from "./sessions/read-session.ts";
+import { OPENCLAW_DATABASE_NAME, type SessionFile } from "./sessions/find-sessions.ts";
+import { readOpenClawDatabase, readSession } from "./sessions/read-session.ts";
+import { isCompressed } from "./sessions/sources.ts";
 
 /** Every SQLite file starts with these bytes. */
 const SQLITE_HEADER = Buffer.from("SQLite format 3\0");
@@ -51,11 +52,12 @@ async function copyStore(path: string, intake: Intake): Promise<void> {
   }
 }
 
-/** Imports a pi session, OTLP JSON or a SQLite store of ours. Returns false if the file is none of them. */
+/** Imports pi's sessions, OTLP JSON or a SQLite store of ours. Returns false if the file is none of them. */
 export async function importFile(file: SessionFile, intake: Intake): Promise<boolean> {
   const { path } = file;
-  const format = isSqlite(path) ? "store" : lineFormatOf(path);
-  if (format === "session") await readSession(file, intake);
+  const format = isCompressed(path) ? "session" : isSqlite(path) ? "store" : lineFormatOf(path);
+  if (format === "store" && OPENCLAW_DATABASE_NAME.test(path)) await readOpenClawDatabase(path, intake);
+  else if (format === "session") await readSession(file, intake);
   else if (format === "store") await copyStore(path, intake);
   else if (format === "OTLP") await readOtlpLines(path, START, false, intake);
   else if (format !== "empty") return readOtlpDocument(path, intake);

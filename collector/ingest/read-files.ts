@@ -12,6 +12,7 @@ import { importFile } from "./import-file.ts";
 import type { Intake, Tally } from "./intake.ts";
 import type { SessionFile } from "./sessions/find-sessions.ts";
 import { readSession } from "./sessions/read-session.ts";
+import { UnreadableSession } from "./sessions/sources.ts";
 
 /** With less to read, a thread would be done before its start had paid off. */
 const BYTES_PER_HELPER = 16 * 2 ** 20;
@@ -49,7 +50,7 @@ async function readOne(file: SessionFile, kind: Job["kind"], intake: Intake): Pr
     intake.tally.files++;
     return undefined;
   } catch (error) {
-    if (isObject(error) && "syscall" in error) return messageOf(error);
+    if (error instanceof UnreadableSession || (isObject(error) && "syscall" in error)) return messageOf(error);
     throw error;
   }
 }

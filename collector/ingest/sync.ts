@@ -2,7 +2,7 @@ import type { Paths } from "../../core/config/paths.ts";
 import { drainJournal, removePassed } from "./drain-journal.ts";
 import type { Intake } from "./intake.ts";
 import type { ShowProgress } from "./read-files.ts";
-import { findFiles, sessionFolders } from "./sessions/find-sessions.ts";
+import { findFiles, SESSION_FILE_NAME, sessionFolders } from "./sessions/find-sessions.ts";
 import type { SessionBookmark } from "./sessions/read-session.ts";
 
 export interface SyncOptions {
@@ -22,7 +22,7 @@ export async function syncLocal(
   if (ownsJournal) await removePassed(passed, intake, paths);
   if (!sessions) return;
   const changed = sessionFolders(paths)
-    .flatMap((folder) => findFiles(folder, /\.jsonl$/i, intake.notice))
+    .flatMap((folder) => findFiles(folder, SESSION_FILE_NAME, intake.notice))
     .filter(({ path, stamp }) => intake.bookmarkOf<SessionBookmark>(path)?.stamp !== stamp);
   if (changed.length === 0) return;
   // With nothing new, the usual case, the rules and the recorder are not even loaded.

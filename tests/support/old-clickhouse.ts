@@ -4,7 +4,8 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 
-const KNOWN_OPTIONS = /^(?:database|default_format|readonly|insert_distributed_sync|max_query_size|skip_unav|output_format|.*_mode$)/;
+const KNOWN_OPTIONS =
+  /^(?:database|default_format|readonly|insert_distributed_sync|max_query_size|skip_unav|output_format|.*_mode$)/;
 
 class Refusal extends Error {}
 
