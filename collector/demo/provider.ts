@@ -12,6 +12,8 @@ export interface Step {
   text?: string;
   /** Has the model call pi's bash tool with this. */
   command?: string;
+  /** The name that the model gives that tool, if it gets it wrong. */
+  toolName?: string;
   /** How the stream ends, if not well: the socket is cut, it stays open, or a frame is not JSON. */
   breaks?: "cut" | "hang" | "garbage";
   finish?: string;
@@ -40,12 +42,17 @@ const [INPUT_TOKENS, OUTPUT_TOKENS] = [1200, 80];
 const frame = (data: object): string =>
   `${"type" in data ? `event: ${data.type}\n` : ""}data: ${JSON.stringify(data)}\n\n`;
 
-function completionFrames({ text = "Done.", command, finish }: Step): [opening: string, closing: string] {
+function completionFrames({
+  text = "Done.",
+  command,
+  toolName = "bash",
+  finish,
+}: Step): [opening: string, closing: string] {
   const call = {
     index: 0,
     id: "call_0",
     type: "function",
-    function: { name: "bash", arguments: JSON.stringify({ command }) },
+    function: { name: toolName, arguments: JSON.stringify({ command }) },
   };
   const usage = { prompt_tokens: INPUT_TOKENS, completion_tokens: OUTPUT_TOKENS };
   const end = { choices: [{ index: 0, delta: {}, finish_reason: finish ?? (command ? "tool_calls" : "stop") }], usage };
@@ -55,8 +62,13 @@ function completionFrames({ text = "Done.", command, finish }: Step): [opening: 
   ];
 }
 
-function anthropicFrames({ text = "Done.", command, finish }: Step): [opening: string, closing: string] {
-  const block = command ? { type: "tool_use", id: "toolu_0", name: "bash", input: {} } : { type: "text", text: "" };
+function anthropicFrames({
+  text = "Done.",
+  command,
+  toolName = "bash",
+  finish,
+}: Step): [opening: string, closing: string] {
+  const block = command ? { type: "tool_use", id: "toolu_0", name: toolName, input: {} } : { type: "text", text: "" };
   const delta = command
     ? { type: "input_json_delta", partial_json: JSON.stringify({ command }) }
     : { type: "text_delta", text };

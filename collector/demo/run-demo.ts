@@ -38,8 +38,10 @@ export async function runDemo(pi: Pi, paths: Paths, tell: (line: string) => void
     replaceFile(paths.ruleFile, JSON.stringify({ version: 1, customRules: [DEMO_RULE], effectiveRules: [] }, null, 2));
     for (const scenario of SCENARIOS) {
       provider.script.splice(0, Number.POSITIVE_INFINITY, ...scenario.script);
-      provider.respond = ({ atMs }) =>
-        atMs - (provider.requests[0]?.atMs ?? atMs) < (scenario.outageMs ?? 0) ? unavailable : undefined;
+      provider.respond = (request) => {
+        const sinceStartMs = request.atMs - (provider.requests[0] ?? request).atMs;
+        return sinceStartMs < (scenario.outageMs ?? 0) ? unavailable : scenario.judge?.(request);
+      };
       const { finished, stderr } = await runPi(pi, paths.agent, scenario);
       const requests = provider.requests.splice(0).length;
       if (requests === 0) throw new Error(`pi made no request: ${oneLine(stderr, 500)}`);

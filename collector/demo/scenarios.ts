@@ -1,5 +1,5 @@
 import type { Rule } from "../../core/rules/schema.ts";
-import type { Step } from "./provider.ts";
+import type { LoggedRequest, Responder, Step } from "./provider.ts";
 
 export interface Scenario {
   story: string;
@@ -8,6 +8,8 @@ export interface Scenario {
   script: Step[];
   /** After the script, the provider stays down until this long after the first request. */
   outageMs?: number;
+  /** After the script, this may refuse a request for what it holds. */
+  judge?: Responder;
   /** Settings for this run, as environment variables. */
   env?: Record<string, string>;
   /** Runs pi without the extension, so nothing is recorded. */
@@ -45,6 +47,13 @@ const longOutage = { ...shop, script: Array<Step>(4).fill(unavailable), outageMs
 const capUntil = (reset: string): Step =>
   failure(429, { type: "usage_limit_reached", message: `You have reached your usage limit. Try again in ${reset}.` });
 
+const BAD_TOOL_NAME = "bash -c";
+const refuseBadName = ({ body }: LoggedRequest): Step | undefined =>
+  JSON.stringify(body).includes(`"name":"${BAD_TOOL_NAME}"`)
+    ? failure(400, { message: "Invalid 'messages[2].tool_calls[0].function.name': string does not match pattern." })
+    : undefined;
+const badCall = { ...shop, script: [{ command: "ls", toolName: BAD_TOOL_NAME }], judge: refuseBadName };
+
 export const SCENARIOS: Scenario[] = [
   { ...longOutage, story: `a 90 s outage, played ${SPEED_UP} times faster`, piAlone: true },
   { ...longOutage, story: "the same outage, with recovery on", env: { PI_RETRACE_AUTO: "true" } },
@@ -54,6 +63,8 @@ export const SCENARIOS: Scenario[] = [
     script: [{ command: "echo built" }, capUntil("5h"), reply],
     env: { PI_RETRACE_FALLBACK_MODELS: docs.model },
   },
+  { ...badCall, story: "a malformed tool call gets every later request refused", piAlone: true },
+  { ...badCall, story: "the same call, with fixRequests on", env: { PI_RETRACE_FIX_REQUESTS: "true" } },
   {
     ...shop,
     story: "a tool fails",

@@ -5,7 +5,7 @@ import { readComplaint } from "../../core/fixes/complaint.ts";
 import type { FixOffer } from "../../core/fixes/fix.ts";
 import { classify } from "../../core/rules/classify.ts";
 import type { Rule } from "../../core/rules/schema.ts";
-import type { ErrorReading } from "../recording/task-record.ts";
+import type { ErrorReading } from "../recording/error-reader.ts";
 import { undoneNotice } from "./notices.ts";
 import type { RequestFixer } from "./request-fixer.ts";
 

@@ -5,8 +5,9 @@ import { findFix } from "../../core/fixes/find.ts";
 import type { FixOffer, ShrunkImage } from "../../core/fixes/fix.ts";
 import type { History, Message } from "../../core/fixes/history.ts";
 import { imagesIn } from "../../core/fixes/images.ts";
+import type { FixKind } from "../../core/fixes/kinds.ts";
 import { isTree, type Payload } from "../../core/fixes/payload.ts";
-import type { ErrorReading } from "../recording/task-record.ts";
+import type { ErrorReading } from "../recording/error-reader.ts";
 
 /** The custom entry that holds fixes which were kept, or says that all before it are undone. */
 export const FIX_ENTRY = "retrace-fix";
@@ -50,6 +51,10 @@ export class RequestFixer {
     }
     this.#payload = undefined;
     this.#use(kept, []);
+  }
+
+  get kindOnTrial(): FixKind | undefined {
+    return this.#onTrial.at(-1)?.kind;
   }
 
   get knowsPayload(): boolean {

@@ -1,8 +1,7 @@
 // Real pi on a session that an earlier pi, without pi-retrace, has left broken.
 import { randomUUID } from "node:crypto";
-import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { until } from "../process.ts";
+import { until, write } from "../process.ts";
 import { adapterMachine } from "./adapter-machine.ts";
 import { MODEL_FIELDS, text, writer } from "./broken-histories.ts";
 import { strictJudge } from "./strict-provider.ts";
@@ -16,9 +15,9 @@ function writeSession(folder, messages) {
     { type: "thinking_level_change", thinkingLevel: "medium" },
     ...messages.map((message) => ({ type: "message", message })),
   ].map((entry, index) => ({ ...entry, id: `e${index}`, parentId: index ? `e${index - 1}` : null, timestamp }));
-  const file = join(folder, `${id}.jsonl`);
+  const file = join(folder, "sessions", "broken", `${id}.jsonl`);
   const lines = [{ type: "session", version: 3, id, timestamp, cwd: folder }, ...entries];
-  writeFileSync(file, lines.map((line) => `${JSON.stringify(line)}\n`).join(""));
+  write(file, lines.map((line) => `${JSON.stringify(line)}\n`).join(""));
   return file;
 }
 

@@ -105,7 +105,7 @@ const COMPLETIONS = {
   body: openAiBody,
   says: {
     ...OPENAI_SAYS,
-    signature: () => "Provider returned error: Thought signature is not valid.",
+    signature: () => "Thought signature is not valid.",
     orphan: () =>
       "Invalid parameter: messages with role 'tool' must be a response to a preceeding message with 'tool_calls'.",
     unanswered: ({ id }) => `An assistant message with 'tool_calls' must be followed by tool messages. Missing: ${id}`,
