@@ -34,7 +34,7 @@ test("the user's abort is named, and loses no time", async () => {
 
 test.each([
   ["no key", ["--model", "anthropic/claude-sonnet-4-5"], "auth", "No API key found for anthropic."],
-  ["a mistyped model", ["--model", "relya/coder-larg"], "misconfigured", 'the model "relya/coder-larg"'],
+  ["a mistyped model", ["--model", "relya/coder-larg"], "misconfigured", 'Model "relya/coder-larg" not found'],
 ])("a run with %s is a failed task, and the last one shown", async (_with, args, errorClass, text) => {
   const m = await piMachine([], {
     env: { ANTHROPIC_API_KEY: "", ANTHROPIC_OAUTH_TOKEN: "", ANTHROPIC_AUTH_TOKEN: "" },

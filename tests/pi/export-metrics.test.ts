@@ -48,7 +48,7 @@ test("a team with only a metrics backend gets a run's outcomes, retries and bloc
   expect(String(backend.requests[0].body)).not.toMatch(/heron|Service unavailable/);
 });
 
-test("a long session sends deltas at the standard interval, beside its spans, under a resource that does not vary", async () => {
+test("a long session sends deltas at the standard interval, beside its spans, as the one writer of its streams", async () => {
   const { m, backend, exports } = await machineWithMetrics([], {
     OTEL_METRIC_EXPORT_INTERVAL: "100",
     OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE: "delta",
@@ -62,7 +62,9 @@ test("a long session sends deltas at the standard interval, beside its spans, un
   await pi.quit();
 
   expect(tasks().map((sent) => pluck(pointsOf(sent, "retrace.tasks"), "value"))).toEqual([[1], [1]]);
-  expect(attributesOf(exports()[0].resource)).toEqual({ "service.name": "pi" });
+  await m.print();
+  const writers = tasks().map(({ resource }) => attributesOf(resource)["service.instance.id"]);
+  expect(writers).toEqual([expect.any(String), writers[0], expect.not.stringMatching(writers[0])]);
   expect(pluck(backend.requests, "path")).toContain("/v1/traces");
 });
 
