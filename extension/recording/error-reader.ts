@@ -1,4 +1,6 @@
 import { type ErrorInput, type ProviderError, readError } from "../../core/errors/provider-error.ts";
+import { withLimit } from "../../core/limits/cap-reset.ts";
+import type { LimitTracker, Reading } from "../../core/limits/tracker.ts";
 import { diagnose } from "../../core/recording/diagnosis.ts";
 import type { Diagnosis } from "../../core/recording/records.ts";
 import { type Classification, classify } from "../../core/rules/classify.ts";
@@ -10,24 +12,27 @@ import type { Surroundings } from "./surroundings.ts";
 export interface ErrorReading {
   error: ProviderError;
   classification: Classification;
+  limit?: Reading;
 }
 
 /** Reads a session's errors by the user's rules. They are dated by the wall clock, as a provider's resets are. */
 export class ErrorReader {
   readonly #around: Surroundings;
   readonly #conversation: Conversation;
+  readonly #limits: LimitTracker;
   readonly #diagnoses = new WeakMap<ProviderError, Partial<Diagnosis>>();
 
-  constructor(around: Surroundings, conversation: Conversation) {
+  constructor(around: Surroundings, conversation: Conversation, limits: LimitTracker) {
     this.#around = around;
     this.#conversation = conversation;
+    this.#limits = limits;
   }
 
   read(seen: Omit<ErrorInput, "atMs">): ErrorReading {
     const error = readError({ ...seen, atMs: this.#around.clock.now() });
     const classification = classify(error, this.#around.reloadConfig().rules);
     if (classification.timedOut) this.#around.warn(describeTimeout(classification.timedOut));
-    return { error, classification };
+    return withLimit(error, classification, this.#limits);
   }
 
   /** The error's columns. Masking searches the whole conversation, so it is done once for each error. */

@@ -6,6 +6,8 @@ export class ProviderRequest {
   response: Response | null = null;
   /** The last error that came as a frame of the stream. Over a websocket, it holds the status and the headers. */
   errorFrame?: unknown;
+  /** The frame in which Codex's websocket reports the plan's limits. */
+  limitsFrame?: unknown;
   /** False after a pause of pi's HTTP layer, whose end we cannot see. The request is then dated by its answer. */
   readonly startKnown: boolean;
   startedAtMs: number;

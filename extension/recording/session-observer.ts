@@ -10,6 +10,7 @@ import { randomHex } from "../../core/common/hash.ts";
 import { sum } from "../../core/common/lists.ts";
 import { isoTime } from "../../core/common/time.ts";
 import { failureKind } from "../../core/errors/failure-kind.ts";
+import { LimitTracker } from "../../core/limits/tracker.ts";
 import { reportedCost } from "../../core/recording/cost.ts";
 import { randomId } from "../../core/recording/identity.ts";
 import { livenessOf } from "../../core/recording/liveness.ts";
@@ -43,6 +44,7 @@ export class SessionObserver implements SessionParts {
   readonly around: Surroundings;
   readonly conversation: Conversation;
   readonly errors: ErrorReader;
+  readonly limits = new LimitTracker();
   readonly otherCosts: OtherCosts;
   readonly files: TaskFiles;
   task?: TaskObserver;
@@ -61,7 +63,7 @@ export class SessionObserver implements SessionParts {
     const earlier = ctx.sessionManager.getEntries();
     this.around = around;
     this.conversation = new Conversation(earlier, around.host.agentFolder);
-    this.errors = new ErrorReader(around, this.conversation);
+    this.errors = new ErrorReader(around, this.conversation, this.limits);
     this.otherCosts = new OtherCosts(earlier);
     this.files = new TaskFiles(around.host.agentFolder);
     this.#clock = around.clock;

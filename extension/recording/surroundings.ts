@@ -1,5 +1,6 @@
 import type { Clock } from "../../core/common/clock.ts";
 import type { Config } from "../../core/config/load.ts";
+import type { LimitTracker } from "../../core/limits/tracker.ts";
 import type { PiRetrySettings } from "../../core/policy/pi-retry-settings.ts";
 import type { Entry } from "../../core/recording/records.ts";
 import type { Conversation } from "./conversation.ts";
@@ -29,6 +30,7 @@ export interface SessionParts {
   readonly around: Surroundings;
   readonly conversation: Conversation;
   readonly errors: ErrorReader;
+  readonly limits: LimitTracker;
   readonly otherCosts: OtherCosts;
   readonly files: TaskFiles;
 }

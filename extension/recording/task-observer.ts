@@ -3,6 +3,8 @@ import type { ExtensionContext, ToolExecutionEndEvent } from "@earendil-works/pi
 import type { Clock } from "../../core/common/clock.ts";
 import { randomHex } from "../../core/common/hash.ts";
 import type { ErrorInput } from "../../core/errors/provider-error.ts";
+import { binding, type Reading } from "../../core/limits/tracker.ts";
+import { windowsInFrame, windowsInHeaders } from "../../core/limits/windows.ts";
 import { maxRetries } from "../../core/policy/pi-retry-settings.ts";
 import { estimateCost, reportedCost } from "../../core/recording/cost.ts";
 import { attemptKey, randomId } from "../../core/recording/identity.ts";
@@ -45,12 +47,12 @@ export interface EndedReply {
   /** What pi reported for it, or else our estimate for a broken stream. */
   costUsd: number | null;
   choice?: ModelChoice;
+  /** The provider's limit window that binds, if the response named any. */
+  limit?: Reading;
 }
 
 /** What was done about a reply. */
 export type Handling = Pick<Observation, "pi_action" | "decision" | "next_step" | "next_attempt_at" | "dueRetry">;
-
-export type LimitWindow = Pick<Attempt, "limit_window_ms" | "limit_used" | "limit_resets_at">;
 
 /** Turns pi's events, from the first `agent_start` to `agent_settled`, into what the recorder is told. */
 export class TaskObserver {
@@ -68,7 +70,6 @@ export class TaskObserver {
   readonly #status: StatusReporter;
   #newTurn?: () => Turn;
   #choice?: ModelChoice;
-  #limitWindow?: LimitWindow;
   /** The latest wait of ours, until a request follows it. */
   #lastWait?: Partial<Wait>;
   #gaveUp = false;
@@ -96,11 +97,6 @@ export class TaskObserver {
   /** Holds for every request from now on, a summary's included. */
   noteModel(choice: ModelChoice): void {
     this.#choice = choice;
-  }
-
-  /** For the attempt that is recorded next. */
-  noteLimitWindow(window: LimitWindow): void {
-    this.#limitWindow = window;
   }
 
   beginTurn(ctx: ExtensionContext): void {
@@ -133,7 +129,8 @@ export class TaskObserver {
     const reportedUsd = reportedCost(message.usage);
     const estimatedUsd = failed && !cancelled && reportedUsd === null ? this.#estimateCost(message, ctx) : null;
     this.#noteAttempt(estimatedUsd);
-    const reply = { message, request, cancelled, costUsd: reportedUsd ?? estimatedUsd, choice: this.#choice };
+    const limit = this.#readLimits(request, message, !failed && !cancelled);
+    const reply = { message, request, cancelled, costUsd: reportedUsd ?? estimatedUsd, choice: this.#choice, limit };
     if (!failed || cancelled) return reply;
     const { provider, model, diagnostics, rawStopReason } = message;
     const text = providerText(message);
@@ -158,6 +155,7 @@ export class TaskObserver {
       ...this.#observe(request, message, ctx),
       ...columns,
       ...(failure && errors.diagnose(failure)),
+      ...limitColumns(failure?.limit ?? reply.limit),
       ...handling,
       choice,
       outcome: cancelled ? "cancelled" : failure ? "error" : "ok",
@@ -320,6 +318,12 @@ export class TaskObserver {
     this.#around.noteInSession(ATTEMPT_NOTE_ENTRY, note);
   }
 
+  #readLimits({ response, limitsFrame }: ProviderRequest, origin: Origin, isGood: boolean): Reading | undefined {
+    const [{ limits }, nowMs] = [this.#session, this.#around.clock.now()];
+    const windows = [...windowsInHeaders(response?.headers ?? {}, nowMs), ...windowsInFrame(limitsFrame, nowMs)];
+    return isGood ? limits.noteGoodReply(origin, windows, nowMs) : binding(limits.note(origin, windows, nowMs));
+  }
+
   #countCutOff({ cut_off_calls, cost_usd }: Attempt): void {
     const { replies, costUsd } = this.cutOffRun;
     this.cutOffRun = cut_off_calls
@@ -342,11 +346,8 @@ export class TaskObserver {
   }
 
   #observe(request: ProviderRequest, origin: Origin, ctx: ExtensionContext): Omit<Observation, "outcome"> {
-    const limitWindow = this.#limitWindow;
-    this.#limitWindow = undefined;
     return {
       ...request.timing(),
-      ...limitWindow,
       attempt_id: randomId(request.startedAtMs),
       span_id: randomHex(16),
       provider: origin.provider,
@@ -365,6 +366,11 @@ export class TaskObserver {
     const { cachedTokens } = this.#session.conversation;
     return estimateCost({ contextTokens: ctx.getContextUsage()?.tokens ?? 0, cachedTokens, outputChars }, prices);
   }
+}
+
+function limitColumns(limit: Reading | undefined): Partial<Attempt> {
+  if (!limit) return {};
+  return { limit_window_ms: limit.lengthMs, limit_used: limit.used, limit_resets_at: timeOrNull(limit.resetsAtMs) };
 }
 
 function answerTo({ response, errorFrame }: ProviderRequest): Pick<ErrorInput, "response" | "streamError"> {

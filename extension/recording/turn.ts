@@ -1,5 +1,6 @@
 import type { Clock } from "../../core/common/clock.ts";
 import { isErrorFrame, type Response } from "../../core/errors/provider-error.ts";
+import { isLimitsFrame } from "../../core/limits/windows.ts";
 import { ProviderRequest } from "./request.ts";
 
 /** pi's HTTP layer pauses for at least 375 ms before a resend, whereas a final error becomes a message at once. */
@@ -75,6 +76,7 @@ export class Turn {
     // An error frame ends a websocket request, so whatever follows it answers a new one.
     if (this.#request.errorFrame && !this.#request.response) this.#noteResend();
     if (isErrorFrame(data)) this.#request.errorFrame = data;
+    if (isLimitsFrame(data)) this.#request.limitsFrame = data;
     this.#request.hear(this.#clock.now());
   }
 
