@@ -1,1 +1,0 @@
-export { ERROR_NOTE_ENTRY } from "./notes.ts";

@@ -1,1 +1,0 @@
-export { JournalWriter as SpanSink } from "./journal-writer.ts";

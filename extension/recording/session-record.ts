@@ -1,1 +1,0 @@
-export { SessionObserver as SessionRecord } from "./session-observer.ts";

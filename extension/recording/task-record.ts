@@ -1,1 +1,0 @@
-export { type EndedReply, type ErrorReading, TaskObserver as TaskRecord } from "./task-observer.ts";
