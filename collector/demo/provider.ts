@@ -101,7 +101,7 @@ async function answer(step: Step, path: string, response: ServerResponse): Promi
     return;
   }
   const [opening, closing] = path.includes("/messages") ? anthropicFrames(step) : completionFrames(step);
-  response.writeHead(200, { "content-type": "text/event-stream" }).write(opening);
+  response.writeHead(200, { "content-type": "text/event-stream", ...step.headers }).write(opening);
   if (step.breaks === "cut") await sleep(50).then(() => response.destroy());
   else if (step.breaks !== "hang") response.end(step.breaks === "garbage" ? "data: {not json\n\n" : closing);
 }
