@@ -45,7 +45,7 @@ const COMMANDS = [
   demoCommand,
 ];
 
-function buildProgram(): Command {
+export function buildProgram(): Command {
   const program = new Command("pi-retrace")
     .description("Failure rates and retry costs of the pi coding agent. With no command, prints the summary.")
     .version(packageVersion())

@@ -8,6 +8,7 @@ import { EditableFile } from "../../core/config/editable-file.ts";
 import { SETTINGS_FILE } from "../../core/config/formats.ts";
 import { type Format, meantKey } from "../../core/config/json-file.ts";
 import { pathsIn } from "../../core/config/paths.ts";
+import { SETTING_DESCRIPTIONS } from "../../core/config/setting-descriptions.ts";
 import {
   durationUpTo,
   fromText,
@@ -19,6 +20,7 @@ import {
 import { valueAt } from "../../core/errors/error-body.ts";
 import { readPiSettings } from "../pi/settings.ts";
 import { notice, print } from "../terminal/output.ts";
+import { labelled } from "../terminal/table.ts";
 import { UsageError } from "../usage-error.ts";
 
 const FLAG = "true or false";
@@ -90,10 +92,11 @@ export function setCommand(program: Command): void {
   program
     .command("set")
     .description('save one of our settings, or one of pi\'s for retries, as "report advice" suggests')
-    .argument("<setting>", NAMES.join(", "))
+    .argument("<setting>", `one of those below, or pi's ${Object.keys(PI_SETTINGS).join(", ")}`)
     .argument(
       "<value>",
       "a time is a duration such as 45m; models have commas between them; notifyCommand is a JSON list",
     )
+    .addHelpText("after", () => `\nSettings:\n${labelled(Object.entries(SETTING_DESCRIPTIONS), "  ")}`)
     .action(run);
 }

@@ -32,13 +32,22 @@ async function checkFallbacks(fallbackModels: readonly string[], pi: Pi | undefi
   return findings;
 }
 
+/** An explicit `none` leaves the key in place, and is the user's choice. */
+function checkBudget(settings: Settings): Finding[] {
+  if (settings.fallbackModels.length === 0 || "recoveryBudgetUsd" in settings) return [];
+  const fix = 'Run "pi-retrace auto" again, or "pi-retrace set recoveryBudgetUsd" with an amount or none.';
+  return [warn(CHECK, "Nothing limits what one task may spend on a fallback.", fix)];
+}
+
 export async function checkRecovery(
   settings: Settings,
   retry: PiRetrySettings,
   pi: Pi | undefined,
 ): Promise<Finding[]> {
-  const asked = describeRecovery(settings).flatMap(([, meaning]) => (["off", "none"].includes(meaning) ? [] : meaning));
-  if (asked.length === 0) return [ok(CHECK, 'off: a task ends where pi gives up. "pi-retrace auto" turns it on')];
+  const asked = describeRecovery(settings).filter(([, meaning]) => !["off", "none"].includes(meaning));
+  // A budget by itself turns nothing on.
+  if (asked.every(([name]) => name === "recoveryBudgetUsd"))
+    return [ok(CHECK, 'off: a task ends where pi gives up. "pi-retrace auto" turns it on')];
   if (settings.mode === "observe") {
     return [warn(CHECK, 'It is set up, but does nothing while mode is "observe".', 'Set mode to "enforce".')];
   }
@@ -46,7 +55,11 @@ export async function checkRecovery(
     return [warn(CHECK, "It is set up, but does nothing while pi's retries are off.", "Turn them on, as said above.")];
   }
   return [
-    ok(CHECK, `${asked.join("; ")}; at most ${mostRequests({ ...settings, retry })} requests for one call`),
+    ok(
+      CHECK,
+      `${asked.map(([, meaning]) => meaning).join("; ")}; at most ${mostRequests({ ...settings, retry })} requests for one call`,
+    ),
+    ...checkBudget(settings),
     ...(await checkFallbacks(settings.fallbackModels, pi)),
   ];
 }

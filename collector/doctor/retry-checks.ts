@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { unlessMissing } from "../../core/common/errors.ts";
+import { durationText } from "../../core/config/durations.ts";
 import type { Paths } from "../../core/config/paths.ts";
 import { BEDROCK_SDK_TRIES, backoffMs, maxRetries } from "../../core/policy/pi-retry-settings.ts";
 import { projectSettingsPath, readPiSettings, type SettingsInForce } from "../pi/settings.ts";
@@ -23,7 +24,7 @@ export function checkRetrySettings({ retry, projectTrusted, faults }: SettingsIn
   const findings = faults.map((fault) => fail("pi settings", fault, "Correct the JSON; pi cannot read it."));
 
   if (maxRetries(retry) > 0) {
-    findings.push(ok(CHECK, `up to ${maxRetries(retry)}, the first after ${backoffMs(1, retry)} ms`));
+    findings.push(ok(CHECK, `up to ${maxRetries(retry)}, the first after ${durationText(backoffMs(1, retry))}`));
   } else {
     const message = "They are off (retry.enabled or retry.maxRetries), so no rule can bring one about.";
     findings.push(warn(CHECK, message, `Set "retry": { "enabled": true, "maxRetries": 3 } in ${file}.`));

@@ -168,11 +168,12 @@ export const RECOMMENDED = {
 
 export function defaultSettings(env: NodeJS.ProcessEnv): Settings {
   const inCi = Boolean(env.CI) && FLAG_WORDS.get(env.CI?.toLowerCase() ?? "") !== false;
+  const { recoveryBudgetUsd: _unset, ...switchesOff } = RECOVERY_OFF;
   return {
     mode: "enforce",
     builtinRules: true,
     maxWaitMs: 120_000,
-    ...RECOVERY_OFF,
+    ...switchesOff,
     notify: true,
     notifyCommand: [],
     exportErrorText: false,

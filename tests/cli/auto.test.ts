@@ -98,3 +98,12 @@ test("auto keeps a longer wait and the user's own budget, and shows a fallback's
   );
   expect(saved(m)).toMatchObject({ waitForResetMs: "7d", recoverForMs: 3_600_000, recoveryBudgetUsd: 2 });
 });
+
+test("doctor says when fallbacks have no budget, unless the user has said none", async () => {
+  const m = await piMachine();
+  const warns = async (more) => {
+    write(m.paths.settings, { fallbackModels: [FALLBACK], ...more });
+    return (await m.cli(["doctor"])).stdout.includes("Nothing limits what one task may spend");
+  };
+  expect([await warns({}), await warns({ recoveryBudgetUsd: "none" })]).toEqual([true, false]);
+});

@@ -32,7 +32,7 @@ test("doctor merges a trusted project's retry settings deeply, as pi does", asyn
 
   expect(m.provider.requests).toHaveLength(4);
   expect(await retryMessages(m)).toEqual([
-    "up to 1, the first after 10 ms",
+    "up to 1, the first after 10ms",
     expect.stringContaining("retry.provider.maxRetries is 1"),
   ]);
 });

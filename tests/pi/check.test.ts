@@ -1,9 +1,10 @@
+import { spawn } from "node:child_process";
 import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { packagePath } from "../../collector/package.ts";
 import { failure, PI_SHOWS_ERROR_RESPONSES, piMachine, scratchFolder, UNAVAILABLE } from "../support/machine.ts";
-import { CLI, EXTENSION, PI, run, write } from "../support/process.ts";
+import { CLI, EXTENSION, PI, run, stop, until, write } from "../support/process.ts";
 
 const PAGE = readFileSync(packagePath("docs/ci.md"), "utf8");
 const RECIPE = /^ +for try in .*?^ +done$/ms.exec(PAGE)[0];
@@ -72,6 +73,41 @@ test("of the jobs of one run that share an agent folder, only the one that was r
   ]);
   expect(m.provider.requests).toHaveLength(3);
 });
+
+/** Starts `pi -p`, and ends it with a signal once `isDue` holds. */
+async function killPi(m, signal, isDue, env = {}) {
+  const options = { cwd: m.folder, env: { ...m.env, ...env }, stdio: ["ignore", "ignore", "pipe"] };
+  const child = spawn(process.execPath, [PI.cli, "-e", EXTENSION, "-p", "Do the task."], options);
+  onTestFinished(() => stop(child));
+  child.stderr.resume();
+  await until(isDue);
+  await stop(child, signal);
+}
+
+test.each(["SIGINT", "SIGKILL"])(
+  "a task that %s ends at its first request does not pass on the one before",
+  async (signal) => {
+    const m = await piMachine([{}, { breaks: "hang" }]);
+    await m.print();
+    await killPi(m, signal, () => m.provider.requests.length === 2);
+    expect(await m.cli(["check"])).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/Ctrl\+C|was killed before/),
+    });
+  },
+);
+
+test.runIf(PI_SHOWS_ERROR_RESPONSES).each(["SIGINT", "SIGTERM", "SIGKILL"])(
+  "after %s in a sleep, the task is not waiting, and can be run again at the reset",
+  async (signal) => {
+    const m = await piMachine([cappedFor(5 * 3600)]);
+    const verdict = async () => JSON.parse((await m.cli(["check", "--json"])).stdout);
+    const isWaiting = async () => m.provider.requests.length > 0 && (await verdict()).problems[0]?.state === "waiting";
+    await killPi(m, signal, isWaiting, { PI_RETRACE_AUTO: "true" });
+    const { exit_code, retry_in_s, problems } = await verdict();
+    expect([exit_code, Math.round(retry_in_s / 3600), problems[0].waiting_until]).toEqual([75, 5, null]);
+  },
+);
 
 test("a job that has no key is not passed on the task of the job before it", async () => {
   const m = await piMachine();

@@ -2,6 +2,7 @@
 import { toJsonSchema } from "@valibot/to-json-schema";
 import { expect, test } from "vitest";
 import { packagePath } from "../../collector/package.ts";
+import { SETTING_DESCRIPTIONS } from "../../core/config/setting-descriptions.ts";
 import { settingsFileSchema } from "../../core/config/settings.ts";
 import { ruleFileSchema, ruleSchema } from "../../core/rules/schema.ts";
 
@@ -16,6 +17,8 @@ test.each([
     typeMode: "input",
     definitions: { rule: ruleSchema },
   });
+  for (const [setting, about] of Object.entries(name === "retrace" ? SETTING_DESCRIPTIONS : {}))
+    rest.properties[setting].description = about;
   const text = `${JSON.stringify({ $schema, title, description, ...rest }, null, 2)}\n`;
   await expect(text).toMatchFileSnapshot(packagePath(`schemas/${name}.schema.json`));
 });
