@@ -111,7 +111,9 @@ function failureStory(failure: Failure): Story {
   const { stage, attempt_id, error_class, error_text } = failure;
   if (stage === "setup") {
     const advice =
-      'pi printed the reason. If it lacked a model or a credential, "pi-retrace doctor" checks the set-up.';
+      error_class === "misconfigured"
+        ? "Fix what pi complained of as it started."
+        : 'Give pi a model and its credential. "pi-retrace doctor" checks the set-up.';
     return { cause: "pi stopped before it sent a request.", advice, error_class, error_text };
   }
   return {
@@ -221,8 +223,10 @@ function signalOf({ cancel_signal, parent_task_id }: Task): { how: string; advic
 function interruptedStory(records: TaskRecords): Story {
   const { task, attempts } = records;
   const { how, advice } = signalOf(task);
-  if (task.retry_at) return endedInWait(records, how, task.retry_at);
   const last = attempts.at(-1);
+  // An earlier release recorded the end of a wait only on the error before it.
+  const retryAt = task.retry_at ?? (last?.next_step === "wait" && !task.stalled_ms ? last.next_attempt_at : null);
+  if (retryAt) return endedInWait(records, how, retryAt);
   if (last && isError(last) && !task.stalled_ms) {
     const story = errorStory(last, records);
     return { ...story, cause: `${how} during a wait: ${story.cause}`, advice, transient: false };

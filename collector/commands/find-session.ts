@@ -1,9 +1,11 @@
 // Finds a task's session on this machine, to resume it.
 import { existsSync } from "node:fs";
+import { hostname } from "node:os";
 import { readLines } from "../../core/common/files.ts";
 import type { SessionPlace } from "../../core/common/resume-command.ts";
 import type { Paths } from "../../core/config/paths.ts";
 import type { Task } from "../../core/recording/records.ts";
+import { FOLDER_GONE, whyNotResumable } from "../analysis/resume.ts";
 import { findFiles, sessionFolders } from "../ingest/sessions/find-sessions.ts";
 
 function folderInHeader(file: string): string | undefined {
@@ -16,17 +18,21 @@ function folderInHeader(file: string): string | undefined {
   }
 }
 
-/** Earlier releases recorded no paths. pi names each file after its session, and writes the folder in its header. */
-function searchFor(sessionId: string, paths: Paths): Partial<SessionPlace> {
-  const file = sessionFolders(paths)
+/** Imports and earlier releases record no paths. But pi names each file after its session. */
+function searchFor(sessionId: string, paths: Paths): string | undefined {
+  return sessionFolders(paths)
     .flatMap((folder) => findFiles(folder, /\.jsonl$/, () => {}))
-    .find(({ path }) => path.endsWith(`_${sessionId}.jsonl`))?.path;
-  return { file, folder: file && folderInHeader(file) };
+    .find(({ path }) => path.endsWith(`${sessionId}.jsonl`))?.path;
 }
 
-/** Undefined unless both the session's file and its folder are on this machine. */
-export function findSession({ session_id, folder, session_file }: Task, paths: Paths): SessionPlace | undefined {
-  const place = folder === null && session_id ? searchFor(session_id, paths) : { folder, file: session_file };
-  const isHere = (path: string | null | undefined): path is string => Boolean(path && existsSync(path));
-  return isHere(place.folder) && isHere(place.file) ? { folder: place.folder, file: place.file } : undefined;
+const ELSEWHERE = `Its session is not in pi's folders on this machine. To resume it, give its file to "pi --session".`;
+
+/** Neither key is set if the task ran on another machine, which may have its session. */
+export function findSession(task: Task, paths: Paths): { place?: SessionPlace; whyNot?: string } {
+  const whyNot = whyNotResumable(task);
+  if (whyNot || task.session_id === null) return { whyNot };
+  const file = task.session_file ?? searchFor(task.session_id, paths);
+  if (!file || !existsSync(file)) return (task.host ?? hostname()) === hostname() ? { whyNot: ELSEWHERE } : {};
+  const folder = task.folder ?? folderInHeader(file);
+  return folder && existsSync(folder) ? { place: { folder, file } } : { whyNot: FOLDER_GONE };
 }

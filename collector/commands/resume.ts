@@ -3,7 +3,6 @@ import type { Command } from "commander";
 import { codeOf } from "../../core/common/errors.ts";
 import { oneLine } from "../../core/common/text.ts";
 import { pathsIn } from "../../core/config/paths.ts";
-import { whyNotResumable } from "../analysis/resume.ts";
 import { findPi } from "../pi/locate.ts";
 import { findTask } from "../reports/task-detail.ts";
 import { findSession } from "./find-session.ts";
@@ -17,8 +16,8 @@ async function run(id: string, piArguments: string[], { db, pi }: GlobalOptions)
   delete process.env.PI_RETRACE_DB;
   const task = await withStore({ db }, (store) => findTask(store, id));
   if (!task) throw new Error(`There is no task "${oneLine(id, 40)}" on this machine. Run this where the task ran.`);
-  const place = findSession(task, paths);
-  if (!place) throw new Error(whyNotResumable(task) ?? "Its session is not on this machine. Run this where it ran.");
+  const { place, whyNot } = findSession(task, paths);
+  if (!place) throw new Error(whyNot ?? "Its session is not on this machine. Run this where the task ran.");
 
   const chosen = pi === undefined ? undefined : findPi(pi);
   const [program, script] = chosen ? [process.execPath, [chosen.cli]] : ["pi", []];

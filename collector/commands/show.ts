@@ -20,8 +20,11 @@ async function run(id: string, options: OutputOptions & StoreOptions): Promise<v
         : `There is no task "${oneLine(id, 40)}"; "pi-retrace report tasks" lists them.`,
     );
   }
+  const { place, whyNot } = findSession(detail.task, paths);
+  if (whyNot && detail.ending.resume_command)
+    detail.ending = { ...detail.ending, resume_command: null, resume_note: whyNot };
   const csv = asResult(Object.keys(detail.attempts[0] ?? {}) as (keyof Attempt)[], detail.attempts);
-  await printAs(options, { json: detail, csv, text: () => taskView(detail, findSession(detail.task, paths)) });
+  await printAs(options, { json: detail, csv, text: () => taskView(detail, place) });
 }
 
 export function showCommand(program: Command): void {

@@ -30,6 +30,7 @@ const EPISODE_ENDS = new Map([
 function episodeText({
   started_at,
   blocked_ms,
+  overlap_ms,
   idle_ms,
   failed_attempts,
   tasks,
@@ -42,7 +43,8 @@ function episodeText({
     idle_ms && `${duration(idle_ms)} idle`,
   ];
   const end = EPISODE_ENDS.get(String(ended_by)) ?? "so far";
-  return `${duration(blocked_ms)} from ${time(started_at)} ${end}: ${details.filter(Boolean).join(", ")}`;
+  // `blocked_ms` leaves out the time in which a sibling was blocked too, and here we speak of this task alone.
+  return `${duration(Number(blocked_ms) + Number(overlap_ms))} from ${time(started_at)} ${end}: ${details.filter(Boolean).join(", ")}`;
 }
 
 function episodeFacts(episodes: Row[]): Fact[] {
@@ -119,7 +121,7 @@ function taskFacts({ task, attempts, episodes, children }: TaskDetail): Fact[] {
 function resumeText({ resume_command, resume_note }: Ending, place: SessionPlace | undefined): string | null {
   if (!resume_command) return resume_note && wrap(resume_note);
   if (place) return `To resume:\n  ${printable(resumeCommand(place))}`;
-  return `${wrap(`To resume: ${oneLine(resume_note ?? "")}`)}\n  ${oneLine(resume_command)}`;
+  return `${wrap(`This resumes it. ${oneLine(resume_note ?? "")}`)}\n  ${oneLine(resume_command)}`;
 }
 
 /** `place` is where the task's session is, if that is on this machine. */

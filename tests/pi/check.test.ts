@@ -1,10 +1,17 @@
 import { spawn } from "node:child_process";
-import { chmodSync, readFileSync } from "node:fs";
+import { chmodSync, cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { packagePath } from "../../collector/package.ts";
-import { failure, PI_SHOWS_ERROR_RESPONSES, piMachine, scratchFolder, UNAVAILABLE } from "../support/machine.ts";
-import { CLI, EXTENSION, PI, run, stop, until, write } from "../support/process.ts";
+import {
+  failure,
+  machine,
+  PI_SHOWS_ERROR_RESPONSES,
+  piMachine,
+  scratchFolder,
+  UNAVAILABLE,
+} from "../support/machine.ts";
+import { CLI, EXTENSION, PI, removeFolder, run, stop, until, write } from "../support/process.ts";
 
 const PAGE = readFileSync(packagePath("docs/ci.md"), "utf8");
 const RECIPE = /^ +for try in .*?^ +done$/ms.exec(PAGE)[0];
@@ -154,4 +161,16 @@ test("the commands that show and the dashboard give resume the session from any 
     expect(JSON.stringify(m.provider.requests.at(-1).body)).toContain("heron");
   }
   expect([m.provider.requests.length, m.sessionFiles().length]).toEqual([6, 1]);
+});
+
+test("for an imported session, show gives a command only if its file and its folder are here", async () => {
+  const [elsewhere, m] = [await piMachine(), machine()];
+  const shown = async () => (await m.cli(["show", "last"])).stdout;
+  await elsewhere.print({ extensions: [] });
+  await m.cli(["import", ...elsewhere.sessionFiles()]);
+  expect(await shown()).toContain("not in pi's folders on this machine");
+  cpSync(join(elsewhere.folder, "sessions"), join(m.folder, "sessions"), { recursive: true });
+  expect(await shown()).toContain(`cd ${elsewhere.folder} && pi --session ${m.sessionFiles()[0]}`);
+  removeFolder(elsewhere.folder);
+  expect(await shown()).toContain("the folder in which it ran is not on this machine");
 });

@@ -159,8 +159,8 @@ test("a fault in the session's history is not put down to models.json", () => {
 
 test.each([
   [{ folder: "/home/a/shop", session_file: null }, "--no-session"],
-  [{ source: "import", folder: "/home/a/shop", session_file: import.meta.filename }, "folder in which it ran is not"],
-  [{ source: "import", folder: "/", session_file: "/home/a/gone.jsonl" }, "file is gone"],
+  [{ host: hostname(), folder: "/home/a/shop", session_file: import.meta.filename }, "folder in which it ran is not"],
+  [{ host: hostname(), folder: "/", session_file: "/home/a/gone.jsonl" }, "file is gone"],
 ])("with %j it says why there is nothing to resume, and names no path", (columns, why) => {
   const ending = endingWith([BAD_KEY], columns);
   expect(ending).toMatchObject({ resume_command: null, resume_note: expect.stringContaining(why) });
