@@ -22,7 +22,8 @@ const PER_QUERY = 100;
 
 const COLUMNS = `started_at, duration_ms, attempt_id, task_id, session_id, call_id, host, provider, model, outcome,
   attempt_no, trigger, retry_no, max_retries, wait_ms, mode, stage, failure_kind, http_status, rule_id, verdict, reason,
-  retry_after_ms, error_class, confidence, resets_at, pi_action, decision, next_step, error_text, cost_usd`;
+  retry_after_ms, error_class, confidence, resets_at, pi_action, decision, next_step, error_text, cost_usd,
+  estimated_cost_usd`;
 
 type InSession = Pick<Task, "task_id" | "session_id" | "started_at" | "duration_ms">;
 

@@ -62,9 +62,9 @@ async function findings(store: Queryable, { filters = {}, overlap }: Query, most
   const [tasks, complete] = [failed.slice(0, mostTasks), failed.length <= mostTasks];
   const { policy, idleTimeoutMs } = chosenSettings(pathsIn());
   const senders = sendersOf(tasks, policy);
-  const cases = (await lostEpisodes(store, tasks)).map((episode) => {
+  const cases = (await lostEpisodes(store, tasks)).flatMap((episode) => {
     const [firstTask = ""] = episode.counted;
-    return caseOf(episode, senders.get(firstTask) as Sender);
+    return caseOf(episode, senders.get(firstTask) as Sender) ?? [];
   });
   const ofLost = `${complete ? "" : "the latest "}${plural(tasks.length, "failed task")}`;
   const rows = gainsOf(cases, latest.filter(({ replies }) => replies > 0).map(modelOf))

@@ -102,10 +102,10 @@ test.each([
   expect(await savings(history)).toEqual([["recoverForMs", 3_600_000, 0, 1]]);
 });
 
-test("a cap is answered with a wait for its reset, and never with retries", async () => {
+test("a cap is answered with a wait for its reset, with a probe each half hour, and never with retries", async () => {
   const { rows } = await reportOn(lostOnce([capped(4.5 * HOUR)], 7 * HOUR));
   expect(rows).toMatchObject([
-    { setting: "waitForResetMs", value: 5 * HOUR, tasks_saved: 1, resumes_saved: 1, extra_requests: 0 },
+    { setting: "waitForResetMs", value: 5 * HOUR, tasks_saved: 1, resumes_saved: 1, extra_requests: 8 },
   ]);
 });
 
@@ -131,7 +131,11 @@ test("a cap that an older release took for a rate limit is read again", async ()
 });
 
 test.each([
-  ["a cap with no reset", [capped()], "quota"],
+  [
+    "a weekly cap with no reset",
+    [{ ...capped(), error_text: "429 You have reached your weekly usage limit" }],
+    "quota",
+  ],
   ["an empty balance", [NO_MONEY], "quota"],
   ["a refused key", [BAD_KEY], "auth"],
   ["a refused key after transient errors", [DOWN, DOWN, DOWN, BAD_KEY], "auth"],
@@ -144,14 +148,14 @@ test.each([
 });
 
 test("the model that the user switched to is advised as a fallback", async () => {
-  const history = lostOnce([capped()], MINUTE, { next: { provider: "zenith", model: "it's" } });
+  const history = lostOnce([NO_MONEY], MINUTE, { next: { provider: "zenith", model: "it's" } });
   expect((await reportOn(history)).rows).toMatchObject([
     { tasks_saved: 1, extra_requests: 0, command: String.raw`pi-retrace set fallbackModels 'zenith/it'\''s'` },
   ]);
 });
 
 test.each([[null], ["a,b"]])("a model named %s is not advised, since it could not be set", async (model) => {
-  expect(await savings(lostOnce([capped()], MINUTE, { next: { provider: "zenith", model } }))).toEqual([]);
+  expect(await savings(lostOnce([NO_MONEY], MINUTE, { next: { provider: "zenith", model } }))).toEqual([]);
 });
 
 test("a model that answered at other times is only a possible fallback, and none for a bad request", async () => {
@@ -350,4 +354,34 @@ test("a failed task whose errors lie past the range's end is not called no failu
 test("that there is nothing to change is said of the range alone", async () => {
   const filters = { since: new Date(NOON + HOUR).toISOString() };
   expect((await reportOn(blockedUser(), "advice", { filters })).caveat).toMatch(/^No task failed in this range\./);
+});
+
+test.each([{}, { source: "import", host: null }])(
+  "a cap that names no reset is answered with probes (%j)",
+  async (labels) => {
+    const { rows } = await reportOn(lostOnce([capped()], 100 * MINUTE, labels));
+    // After 1, 3, 7 and 15 minutes, and then each quarter of an hour. The tenth is answered, in place of the resume.
+    expect(rows).toMatchObject([{ command: "pi-retrace set waitForResetMs 2h", tasks_saved: 1, extra_requests: 9 }]);
+    expect(rows[0].text).toContain("would have been probed");
+  },
+);
+
+test("a request that was refused for an image is answered with fixRequests, as a possible saving", async () => {
+  const history = stories();
+  const error_text = "400 messages.2.content.0.image.source.base64: image exceeds 5 MB maximum";
+  history.task(NOON, [{ ...BAD_REQUEST, error_text }]);
+  history.task(NOON + HOUR, [BAD_REQUEST]);
+  expect(await savings(history)).toEqual([["fixRequests", "true", 0, 1]]);
+});
+
+test("no wait is advised for a task that its deadline kept from waiting", async () => {
+  const history = sentWith({ retry: {} }, lostOnce([capped(HOUR)], 2 * HOUR));
+  history.records.tasks[0].retry_at = new Date(NOON + HOUR).toISOString();
+  expect(await savings(history)).toEqual([]);
+});
+
+test("a replay ends, however many retries pi is allowed", async () => {
+  const history = stories();
+  history.task(NOON, OUTAGE);
+  expect(await savings(sentWith({ retry: { maxRetries: 1e9 } }, history))).toEqual([]);
 });

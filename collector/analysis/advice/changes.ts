@@ -29,6 +29,8 @@ export interface Candidate<Value extends SettingValue = SettingValue> {
    * count only where it would certainly have failed, since a user who came back the next day shows no long outage.
    */
   usual?: Value;
+  /** By default, it is tried on every episode. */
+  bearsOn?(episode: LostEpisode): boolean;
   /** Never lowers what is set already. */
   apply(settings: PolicySettings, value: Value): PolicySettings;
 }
@@ -84,9 +86,17 @@ const enforce = turnOn({ id: "enforce", setting: "mode", owner: "retrace" }, "en
   mode: "enforce",
 }));
 
+const fixRequests: Candidate = {
+  ...turnOn({ id: "fix-requests", setting: "fixRequests", owner: "retrace" }, true, (settings) => ({
+    ...settings,
+    fixRequests: true,
+  })),
+  bearsOn: ({ calls }) => calls.some(({ errors }) => errors.some(({ error }) => error.fix)),
+};
+
 const auto = turnOn({ id: "auto", setting: "auto", owner: "retrace" }, "on", (settings) => ({
-  ...RECOMMENDED,
   ...waitForReset.apply(recoverFor.apply(settings, RECOMMENDED.recoverForMs), RECOMMENDED.waitForResetMs),
+  fixRequests: RECOMMENDED.fixRequests,
 }));
 
 /** The model that a value of `fallbackModels` adds. */
@@ -128,12 +138,16 @@ export interface Case {
   played: Replay;
 }
 
-export function caseOf(episode: LostEpisode, sender: Sender): Case {
+/**
+ * What really happened under some settings beats any replay of them. Undefined if the replay saves a task that those very
+ * settings lost: something that is not recorded stood in the way, such as a fallback's missing credential.
+ */
+export function caseOf(episode: LostEpisode, sender: Sender): Case | undefined {
   const settings = settingsOf(sender, episode.inferred);
   const played = worstReplay(episode, settings);
-  // What really happened under these very settings beats any replay of them.
   const isAsItRan = sender.had !== undefined && isDeepStrictEqual(settings, settingsOf({ ...sender, chosen: {} }));
-  return { episode, sender, settings, played: isAsItRan ? { ...played, spared: 0, possiblySpared: 0 } : played };
+  if (!isAsItRan) return { episode, sender, settings, played };
+  return played.spared > 0 ? undefined : { episode, sender, settings, played: { ...played, possiblySpared: 0 } };
 }
 
 /** A case, played again under one change. */
@@ -151,6 +165,11 @@ export interface Gain {
   changed: Changed[];
 }
 
+/** A change that leaves the replay as it was can save nothing. */
+const mightGain = (played: Replay, after: Replay): boolean =>
+  after.possiblySpared > played.possiblySpared &&
+  (after.requests !== played.requests || after.waitMs !== played.waitMs);
+
 function gainAt(candidate: Candidate, value: SettingValue, cases: Case[]): Gain {
   const all = cases.map((one) => ({ ...one, after: worstReplay(one.episode, candidate.apply(one.settings, value)) }));
   const isSaved = ({ played, after }: Changed): boolean => after.spared > played.spared;
@@ -158,7 +177,7 @@ function gainAt(candidate: Candidate, value: SettingValue, cases: Case[]): Gain 
     candidate,
     value,
     saved: all.filter(isSaved),
-    possiblySaved: all.filter((one) => !isSaved(one) && one.after.possiblySpared > one.played.possiblySpared),
+    possiblySaved: all.filter((one) => !isSaved(one) && mightGain(one.played, one.after)),
     changed: all.filter((one) => isSaved(one) || one.after.requests > one.played.requests),
   };
 }
@@ -171,7 +190,7 @@ function smallestEnough(values: SettingValue[], tasksAt: (value: SettingValue) =
 
 function advisedValue({ values, usual, apply }: Candidate, cases: Case[]): SettingValue | undefined {
   const mightSave = ({ episode, settings, played }: Case, value: SettingValue): boolean =>
-    worstReplay(episode, apply(settings, value)).possiblySpared > played.possiblySpared;
+    mightGain(played, worstReplay(episode, apply(settings, value)));
   const withinUsual = new Set(typeof usual === "number" ? cases.filter((one) => mightSave(one, usual)) : []);
   const countsAs = (one: Case, value: SettingValue): SettingValue =>
     withinUsual.has(one) ? Math.min(Number(value), Number(usual)) : value;
@@ -189,7 +208,8 @@ function advisedValue({ values, usual, apply }: Candidate, cases: Case[]): Setti
 
 /** The saved tasks whose users had gone on with another model before the answer would have come. */
 export const overtaken = ({ saved }: Gain): number =>
-  saved.filter(({ episode, after }) => !after.onFallback && Number(after.answeredAtMs) > episode.switchedAtMs).length;
+  saved.filter(({ episode, after: { answer } }) => answer && !answer.onFallback && answer.atMs > episode.switchedAtMs)
+    .length;
 
 /** A wait that the user would not have sat out is worth less than one that they would have. */
 function bestFirst(a: Gain, b: Gain): number {
@@ -218,12 +238,14 @@ export function gainsOf(all: Case[], mostUsed: string[]): Gain[] {
     enableRetries,
     enforce,
     moreRetries,
+    fixRequests,
     fallback(cases, mostUsed),
   ];
   const gains = candidates
     .flatMap((candidate) => {
-      const value = advisedValue(candidate, cases);
-      return value === undefined ? [] : gainAt(candidate, value, cases);
+      const tried = cases.filter(({ episode }) => candidate.bearsOn?.(episode) ?? true);
+      const value = advisedValue(candidate, tried);
+      return value === undefined ? [] : gainAt(candidate, value, tried);
     })
     .filter(({ saved, possiblySaved }) => saved.length + possiblySaved.length > 0);
   return withAuto(gains, cases).sort(bestFirst);

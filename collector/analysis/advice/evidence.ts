@@ -2,12 +2,13 @@
 import { groupsOf } from "../../../core/common/lists.ts";
 import { DAY_MS, endOf, startOf } from "../../../core/common/time.ts";
 import { readError } from "../../../core/errors/provider-error.ts";
+import { fixKindOf } from "../../../core/fixes/complaint.ts";
 import { faultOf } from "../../../core/policy/cool-down.ts";
 import { maxDelayMs, type PiRetrySettings } from "../../../core/policy/pi-retry-settings.ts";
 import type { ClassifiedError, PolicySettings } from "../../../core/policy/step.ts";
 import type { Attempt } from "../../../core/recording/records.ts";
 import { shippedRules } from "../../../core/rules/builtin/index.ts";
-import type { Classification } from "../../../core/rules/classification.ts";
+import { type Classification, EMPTY_REPLY_REASON } from "../../../core/rules/classification.ts";
 import { classify } from "../../../core/rules/classify.ts";
 import { storedClassification } from "../../../core/rules/stored-classification.ts";
 import { type AttemptRow, isError, modelOf } from "../attempt.ts";
@@ -16,7 +17,7 @@ import type { TimeRange } from "../time-ranges.ts";
 type Decided = "wait_ms" | "retry_no" | "max_retries" | "mode" | "pi_action" | "decision" | "next_step";
 
 /** The columns of the view `attempts` that a replay reads. */
-export type ReplayRow = AttemptRow & Pick<Attempt, Decided | "error_text" | "cost_usd">;
+export type ReplayRow = AttemptRow & Pick<Attempt, Decided | "error_text" | "cost_usd" | "estimated_cost_usd">;
 
 export interface SeenError {
   row: ReplayRow;
@@ -63,35 +64,43 @@ export interface LostEpisode extends Evidence {
   switchedAtMs: number;
 }
 
-/** Classifications by error text, shared between episodes. */
-export type KnownErrors = Map<string, Classification>;
+type Reading = Classification & Pick<ClassifiedError, "fix">;
+
+/** What each error text was read as, shared between episodes. */
+export type KnownErrors = Map<string, Reading>;
 
 /** No setting outlasts an outage that is longer. */
 const LONGEST_OUTAGE_MS = DAY_MS;
 const NEVER = Number.POSITIVE_INFINITY;
 const SHIPPED = shippedRules();
 
-/** Rows from before error classes were stored are read again, since the replay asks what would be done today. */
-function classificationOf(row: ReplayRow, known: KnownErrors): Classification {
+/** Rows from before error classes were stored are classified again, since the replay asks what would be done today. */
+function readingOf(row: ReplayRow, known: KnownErrors): Reading {
   const stored = storedClassification(row);
   const { error_class, error_text: text, provider, model, http_status: status } = row;
-  if (error_class || !text || stored.byUser) return stored;
+  if (!text || stored.byUser) return { ...stored, fix: null };
+  const key = `${status} ${error_class} ${text}`;
   const response = status === null ? undefined : { status, headers: {} };
-  const today = known.get(text) ?? classify(readError({ text, atMs: endOf(row), provider, model, response }), SHIPPED);
-  // A reset that is given as a time of day makes the reading depend on when the error was seen.
-  if (today.resetsAtMs === null) known.set(text, today);
-  return { ...today, hintMs: stored.hintMs ?? today.hintMs };
+  let today = known.get(key);
+  if (!today) {
+    const error = readError({ text, atMs: endOf(row), provider, model, response });
+    const classification = error_class ? stored : classify(error, SHIPPED);
+    today = { ...classification, fix: fixKindOf(error, classification) };
+    // A reset that is given as a time of day makes the reading depend on when the error was seen.
+    if (error_class || today.resetsAtMs === null) known.set(key, today);
+  }
+  return error_class ? { ...stored, fix: today.fix } : { ...today, hintMs: stored.hintMs ?? today.hintMs };
 }
 
 function seenError(row: ReplayRow, known: KnownErrors): SeenError {
-  const classification = classificationOf(row, known);
+  const reading = readingOf(row, known);
   // A session file does not say what pi made of an error. Taking it to agree with the rule adds no retry of our own.
-  const presumed = classification.verdict === "retryable" ? "retry" : "stop";
-  const piAction = (row.pi_action ?? presumed) as ClassifiedError["piAction"];
-  const error = {
-    ...classification,
-    piAction,
-    piInsistsOn: row.decision === "blocked_by_pi" ? ("stop" as const) : undefined,
+  const presumed = reading.verdict === "retryable" ? "retry" : "stop";
+  const error: ClassifiedError = {
+    ...reading,
+    piAction: (row.pi_action ?? presumed) as ClassifiedError["piAction"],
+    piInsistsOn: row.decision === "blocked_by_pi" ? "stop" : undefined,
+    billed: (row.cost_usd ?? row.estimated_cost_usd ?? 0) > 0 || reading.reason === EMPTY_REPLY_REASON,
   };
   return { row, startMs: startOf(row), durationMs: row.duration_ms ?? 0, error };
 }
@@ -100,7 +109,7 @@ export const resetOf = ({ startMs, durationMs, error }: SeenError): number | nul
   error.hintMs === null ? null : startMs + durationMs + error.hintMs;
 
 /** After any other fault, a good reply shows only that somebody has put it right. */
-const passesByItself = ({ error }: SeenError): boolean => faultOf(error) === "transient" || error.errorClass === "cap";
+const passesByItself = ({ error }: SeenError): boolean => ["transient", "cap"].includes(faultOf(error));
 
 function outlookOf(errors: SeenError[], answeredAtMs = NEVER): Outlook {
   if (!errors.every(passesByItself)) return { errors, downUntilMs: NEVER, backByMs: NEVER };
@@ -140,7 +149,7 @@ function inferredRetry(rows: ReplayRow[]): PiRetrySettings {
 }
 
 /** `rows` are one session's attempts in order of time, up to and with its next good one. */
-export function readEvidence(rows: ReplayRow[], known: KnownErrors): Evidence & { calls: FailedCall[] } {
+function readEvidence(rows: ReplayRow[], known: KnownErrors): Evidence & { calls: FailedCall[] } {
   const errors = rows.filter(isError).map((row) => seenError(row, known));
   const answer = rows.find(({ outcome }) => outcome === "ok");
   const outlooks = new Map<string, Outlook>();
@@ -169,6 +178,13 @@ export function lostEpisode(
   if (counted.size === 0) return undefined;
   const switched = rows.find((row) => row.trigger === "initial" && modelOf(row) !== calls[0]?.model && !isError(row));
   return { ...evidence, calls, counted, manualResumes, switchedAtMs: switched ? startOf(switched) : NEVER };
+}
+
+/** One call, whatever became of it, as if it had been lost. Undefined if it met no error. */
+export function ownEpisode(rows: ReplayRow[], known: KnownErrors): LostEpisode | undefined {
+  const evidence = readEvidence(rows, known);
+  const counted = new Set(evidence.calls.map(({ taskId }) => taskId));
+  return counted.size > 0 ? { ...evidence, counted, manualResumes: 0, switchedAtMs: NEVER } : undefined;
 }
 
 /** How many of the counted tasks were lost from the episode's call number `from` on. */

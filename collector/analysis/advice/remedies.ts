@@ -35,7 +35,7 @@ const REMEDIES: { id: string; bearsOn(ending: Row): boolean; advise(calls: strin
     id: "quota",
     bearsOn: ({ reason }) => reason === "quota",
     advise: (calls) =>
-      `${calls} ended on a usage cap or an empty balance, which no retry clears. Top up, raise the plan or add a fallback model; "pi-retrace report errors" shows which.`,
+      `${calls} ended on an empty balance, or on a usage cap that lasts too long to wait for. Top up, raise the plan or add a fallback model; "pi-retrace report errors" shows which.`,
   },
   {
     id: "auth",

@@ -1,36 +1,29 @@
-// Plays an episode again under other settings. The policy is the live one; only the provider is taken from the record.
-
+// Plays an episode again under other settings. The machine is the live one; only the provider is taken from the record.
 import { requestsPerAttempt } from "../../../core/policy/pi-retry-settings.ts";
-import { type Answer, playCall } from "../../../core/policy/play.ts";
+import { type Answer, type PlayedCall, playCall } from "../../../core/policy/play.ts";
 import { recoveryIsOn } from "../../../core/policy/scene.ts";
-import type { ClassifiedError, PolicySettings } from "../../../core/policy/step.ts";
+import { INITIAL_STATE } from "../../../core/policy/state.ts";
+import { type ClassifiedError, isRecovery, type PolicySettings } from "../../../core/policy/step.ts";
 import { type FailedCall, type LostEpisode, type Outlook, resetOf, type SeenError, tasksLost } from "./evidence.ts";
 
 /** The two ends of the jitter. */
 const [SHORTEST_PAUSES, LONGEST_PAUSES] = [0, 1];
+/** More than a day of recovery makes. Some users set `retry.maxRetries` to a million. */
+const MOST_ATTEMPTS = 3000;
 
 /** The figures assume the worst that the record allows: that each model stayed down until it was seen to be back. */
 export interface Replay {
   /** The failed tasks that would not have failed: the one that is saved, and the resumes after it. */
   spared: number;
-  /** Those, and the ones that would have been spared if a model was back sooner than anybody saw. */
+  /** Those, and the ones that are spared if a model was back sooner than anybody saw, or if a fix works. */
   possiblySpared: number;
   resumesSaved: number;
   requests: number;
   waitMs: number;
+  /** Whether recovery took over from pi. */
+  carriedOn: boolean;
   /** Of the first call that succeeds, if one does. */
-  heldUpMs: number | null;
-  answeredAtMs: number | null;
-  onFallback: boolean;
-}
-
-interface CallReplay {
-  answered: boolean;
-  perhapsAnswered: boolean;
-  attempts: number;
-  waitMs: number;
-  endMs: number;
-  model: string;
+  answer?: { atMs: number; heldUpMs: number; onFallback: boolean };
 }
 
 /** Of a fallback that the episode never tried, nothing is known. At worst it fails in the same way. */
@@ -48,63 +41,46 @@ function replayCall(
   startMs: number,
   settings: PolicySettings,
   jitter: number,
-): CallReplay {
-  let perhapsAnswered = false;
+): PlayedCall & { perhapsAnswered: boolean } {
+  const outlookOf = (model: string): Outlook => outlooks.get(model) ?? untried(call);
   function answer(model: string, nowMs: number, attemptNo: number): Answer {
-    const { errors, downUntilMs, backByMs } = outlooks.get(model) ?? untried(call);
-    perhapsAnswered ||= nowMs >= Math.min(downUntilMs, backByMs);
-    if (nowMs >= backByMs) return {};
+    const { errors, backByMs } = outlookOf(model);
+    if (nowMs >= backByMs || attemptNo > MOST_ATTEMPTS) return {};
     // While the replay keeps pace with the record, each attempt fails as it did. After that, it meets the latest error.
     const recorded = model === call.model ? call.errors[attemptNo - 1] : undefined;
     const latest = errors.findLast((error) => error.startMs <= nowMs) ?? (errors[0] as SeenError);
     const seen = recorded && nowMs <= recorded.startMs ? recorded : latest;
     return { error: errorAt(seen, nowMs + seen.durationMs), durationMs: seen.durationMs };
   }
-  const { answered, attempts, waitMs, endMs } = playCall(answer, settings, {
-    model: call.model,
-    startMs,
-    jitter: () => jitter,
-  });
-  return {
-    answered,
-    perhapsAnswered,
-    attempts: attempts.length,
-    waitMs,
-    endMs,
-    model: attempts.at(-1)?.model ?? call.model,
-  };
+  // A doubtful stop gets more tries on a model that has answered before, which is the costlier case.
+  const state = { ...INITIAL_STATE, answered: [call.model] };
+  const played = playCall(answer, settings, { model: call.model, startMs, jitter, state });
+  const perhapsAnswered =
+    played.attempts.some(({ model, atMs }) => atMs >= outlookOf(model).downUntilMs) ||
+    played.steps.some(({ kind }) => kind === "fix");
+  return { ...played, answered: played.answered && played.attempts.length <= MOST_ATTEMPTS, perhapsAnswered };
 }
 
 /** Each lost call starts when it really did, or as soon as the one before it is given up. */
 function replay(episode: LostEpisode, settings: PolicySettings, jitter: number): Replay {
-  const result: Replay = {
-    spared: 0,
-    possiblySpared: 0,
-    resumesSaved: 0,
-    requests: 0,
-    waitMs: 0,
-    heldUpMs: null,
-    answeredAtMs: null,
-    onFallback: false,
-  };
+  const result: Replay = { spared: 0, possiblySpared: 0, resumesSaved: 0, requests: 0, waitMs: 0, carriedOn: false };
   let endMs = 0;
   for (const [index, call] of episode.calls.entries()) {
     const startMs = Math.max(call.first.startMs, endMs);
     const played = replayCall(call, episode, startMs, settings, jitter);
     endMs = played.endMs;
-    result.requests += played.attempts * requestsPerAttempt(settings.retry);
+    result.requests += played.attempts.length * requestsPerAttempt(settings.retry);
     result.waitMs += played.waitMs;
+    result.carriedOn ||= played.steps.some(isRecovery);
     if (played.perhapsAnswered) result.possiblySpared ||= tasksLost(episode, index);
     if (played.answered) {
       const resumesSaved = Math.max(0, episode.manualResumes - index);
-      return {
-        ...result,
-        spared: tasksLost(episode, index),
-        resumesSaved,
+      const answer = {
+        atMs: endMs,
         heldUpMs: endMs - startMs,
-        answeredAtMs: endMs,
-        onFallback: played.model !== call.model,
+        onFallback: played.attempts.at(-1)?.model !== call.model,
       };
+      return { ...result, spared: tasksLost(episode, index), resumesSaved, answer };
     }
   }
   // The user's last prompt made one more request, which succeeded.

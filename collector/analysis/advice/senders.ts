@@ -1,12 +1,13 @@
 // Which settings a task is replayed from.
 import { hostname } from "node:os";
 import * as v from "valibot";
+import { endOf } from "../../../core/common/time.ts";
 import { defaultSettings, settingsFileSchema } from "../../../core/config/settings.ts";
 import type { PolicySettings } from "../../../core/policy/step.ts";
 import type { Task } from "../../../core/recording/records.ts";
 import type { Evidence } from "./evidence.ts";
 
-export type SentTask = Pick<Task, "task_id" | "host" | "settings">;
+export type SentTask = Pick<Task, "task_id" | "started_at" | "duration_ms" | "host" | "settings" | "retry_at">;
 
 export interface Sender {
   /** Null if the task ran on this machine. */
@@ -45,8 +46,11 @@ export function sendersOf(tasks: SentTask[], chosen: Partial<PolicySettings>): M
   );
   const [here, onOneMachine] = [hostname(), new Set(tasks.flatMap(({ host }) => host ?? [])).size <= 1];
   return new Map(
-    tasks.map(({ task_id, host, settings }) => {
-      const had = recorded.get(settings);
+    tasks.map((task) => {
+      const { task_id, host, settings, retry_at } = task;
+      const known = recorded.get(settings);
+      // A task that its deadline kept from waiting could not have waited under any other setting.
+      const had = known && { ...known, deadlineAtMs: retry_at === null ? undefined : endOf(task) };
       // Session files name no machine. Older records of one machine alone are taken to be the reader's, renamed or moved.
       const isOwn = host === null || host === here || (onOneMachine && !had);
       return [task_id, isOwn ? { host: null, had, chosen } : { host, had, chosen: {} }];

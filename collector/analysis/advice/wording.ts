@@ -75,11 +75,14 @@ function adviceRow(
 const more = (cases: Changed[], figure: "spared" | "resumesSaved" | "requests" | "waitMs"): number =>
   sum(cases, ({ played, after }) => after[figure] - played[figure]);
 
-function benefit({ saved, possiblySaved }: Gain, ofLost: string): string {
-  if (saved.length === 0)
-    return `It might have saved ${formatCount(possiblySaved.length)} of ${ofLost}; the record does not show that the provider would have answered.`;
+function benefit({ candidate, saved, possiblySaved }: Gain, ofLost: string): string {
+  const doubt =
+    candidate.id === "fix-requests"
+      ? "the provider objected to a part of the request, but requests are not recorded, so a fix cannot be tried here"
+      : "the record does not show that the provider would have answered";
+  if (saved.length === 0) return `It might have saved ${formatCount(possiblySaved.length)} of ${ofLost}; ${doubt}.`;
   const [resumes, failedResumes] = [more(saved, "resumesSaved"), more(saved, "spared") - saved.length];
-  const longestMs = saved.reduce((longest, { after }) => Math.max(longest, after.heldUpMs ?? 0), 0);
+  const longestMs = saved.reduce((longest, { after }) => Math.max(longest, after.answer?.heldUpMs ?? 0), 0);
   return [
     `It would have saved ${formatCount(saved.length)} of ${ofLost}`,
     resumes > 0 && ` and ${plural(resumes, "manual resume")}`,
@@ -107,6 +110,9 @@ function fallbackCost(model: string, tasks: number, latest: Replies[]): { usd: n
   };
 }
 
+const metCapWithoutReset = ({ episode }: Case): boolean =>
+  episode.calls.some(({ errors }) => errors.some(({ error }) => error.errorClass === "cap" && error.hintMs === null));
+
 function whereToRun(cases: Case[]): string | false {
   const hosts = byFrequency(cases.flatMap(({ sender }) => sender.host ?? [])).map((host) => oneLine(host, 40));
   const others =
@@ -122,6 +128,7 @@ export function rowOf(gain: Gain, ofLost: string, latest: Replies[]): AdviceRow 
   const { candidate, value, saved, possiblySaved, changed } = gain;
   const helped = [...saved, ...possiblySaved];
   const cost = candidate.id === "fallback" ? fallbackCost(addedModel(value), helped.length, latest) : undefined;
+  const probed = ["wait-for-reset", "auto"].includes(candidate.id) ? helped.filter(metCapWithoutReset).length : 0;
   const figures = {
     tasks_saved: saved.length,
     tasks_possibly_saved: possiblySaved.length,
@@ -132,6 +139,8 @@ export function rowOf(gain: Gain, ofLost: string, latest: Replies[]): AdviceRow 
   };
   return adviceRow(candidate, value, figures, [
     benefit(gain, ofLost),
+    probed > 0 &&
+      `In ${formatCount(probed)} of those, a cap named no reset, and would have been probed until it lifted.`,
     overtaken(gain) > 0 && `Switching model by hand was quicker for ${plural(overtaken(gain), "task")}.`,
     price(figures.extra_requests, figures.extra_wait_ms),
     cost?.sentence,
