@@ -4,6 +4,8 @@ import { endOf, isoTime, startOf } from "../../core/common/time.ts";
 import type { Task } from "../../core/recording/records.ts";
 import {
   applyAnswers,
+  asAttempt,
+  type FailedSummary,
   type KnownErrors,
   type LostEpisode,
   lostEpisode,
@@ -64,16 +66,36 @@ async function episodesOf(store: Queryable, tasks: TaskRow[]): Promise<EpisodeRo
     .sort((a, b) => startOf(b) - startOf(a) || a.task_id.localeCompare(b.task_id));
 }
 
+/** The failed requests for the summaries that these overflows called for. */
+async function failedSummaries(store: Queryable, overflows: ReplayRow[], ranges: string): Promise<ReplayRow[]> {
+  if (overflows.length === 0) return [];
+  const byId = new Map(overflows.map((row) => [row.attempt_id, row]));
+  const failures = await select<FailedSummary>(
+    store,
+    () => `SELECT attempt_id, started_at, duration_ms, http_status, reason, error_class, error_text FROM failures
+      WHERE stage = 'compaction' AND (${ranges})`,
+  );
+  return failures.flatMap((failure) => {
+    const overflow = byId.get(failure.attempt_id);
+    return overflow ? asAttempt(failure, overflow) : [];
+  });
+}
+
 /** For each task or episode, its session's attempts during it, in order of time. */
 export function attemptsDuring(store: Queryable, records: InSession[]): Promise<ReplayRow[][]> {
   return inBatches(records, async (batch) => {
-    const ranges = clusters(batch.map(rangeOf)).map((range) => `(${between(range)})`);
+    const ranges = clusters(batch.map(rangeOf))
+      .map((range) => `(${between(range)})`)
+      .join(" OR ");
     const rows = await select<ReplayRow>(
       store,
       () => `SELECT ${COLUMNS} FROM attempts
-        WHERE (${ranges.join(" OR ")}) AND ${inSessionsOf(store, batch)} AND outcome IN ('ok', 'error', 'cancelled')`,
+        WHERE (${ranges}) AND ${inSessionsOf(store, batch)} AND outcome IN ('ok', 'error', 'cancelled')`,
     );
-    const inOrder = rows.sort((a, b) => startOf(a) - startOf(b) || (a.attempt_no ?? 0) - (b.attempt_no ?? 0));
+    const overflows = rows.filter(({ decision }) => decision === "compact");
+    const inOrder = rows
+      .concat(await failedSummaries(store, overflows, ranges))
+      .sort((a, b) => startOf(a) - startOf(b) || (a.attempt_no ?? 0) - (b.attempt_no ?? 0));
     const bySession = Map.groupBy(inOrder, sessionKeyOf);
     return batch.map((record) => {
       const [from, to] = [record.started_at, isoTime(endOf(record))];

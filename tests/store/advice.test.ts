@@ -133,7 +133,7 @@ test("a cap that an older release took for a rate limit is read again", async ()
 test.each([
   [
     "a weekly cap with no reset",
-    [{ ...capped(), error_text: "429 You have reached your weekly usage limit" }],
+    [{ ...capped(), error_class: null, error_text: "429 You have reached your weekly usage limit" }],
     "quota",
   ],
   ["an empty balance", [NO_MONEY], "quota"],
@@ -362,7 +362,7 @@ test.each([{}, { source: "import", host: null }])(
     const { rows } = await reportOn(lostOnce([capped()], 100 * MINUTE, labels));
     // After 1, 3, 7 and 15 minutes, and then each quarter of an hour. The tenth is answered, in place of the resume.
     expect(rows).toMatchObject([{ command: "pi-retrace set waitForResetMs 2h", tasks_saved: 1, extra_requests: 9 }]);
-    expect(rows[0].text).toContain("would have been probed");
+    expect(rows[0].text).toContain("probed until it lifted");
   },
 );
 
@@ -384,4 +384,21 @@ test("a replay ends, however many retries pi is allowed", async () => {
   const history = stories();
   history.task(NOON, OUTAGE);
   expect(await savings(sentWith({ retry: { maxRetries: 1e9 } }, history))).toEqual([]);
+});
+
+test("an overflow whose summary met an outage is answered with recovery", async () => {
+  const overflow = { ...BAD_REQUEST, error_class: "overflow", verdict: "overflow", decision: "compact" };
+  const history = stories();
+  history.task(NOON, [overflow], {
+    ...mine,
+    finish(recorder, atMs) {
+      recorder.addCompactionFailure(atMs, 14 * SECOND, {
+        error_class: "transient",
+        error_text: "503 Service unavailable",
+      });
+      recorder.finish(atMs + 14 * SECOND);
+    },
+  });
+  history.task(NOON + 90 * SECOND, [], mine);
+  expect(await savings(history)).toEqual([["recoverForMs", 2 * MINUTE, 1, 0]]);
 });

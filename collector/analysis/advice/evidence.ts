@@ -19,6 +19,12 @@ type Decided = "wait_ms" | "retry_no" | "max_retries" | "mode" | "pi_action" | "
 /** The columns of the view `attempts` that a replay reads. */
 export type ReplayRow = AttemptRow & Pick<Attempt, Decided | "error_text" | "cost_usd" | "estimated_cost_usd">;
 
+/** A row of the view `failures`. Its `attempt_id` is that of the overflow which called for the summary. */
+export type FailedSummary = Pick<
+  ReplayRow,
+  "attempt_id" | "started_at" | "duration_ms" | "http_status" | "reason" | "error_class" | "error_text"
+>;
+
 export interface SeenError {
   row: ReplayRow;
   startMs: number;
@@ -73,6 +79,17 @@ export type KnownErrors = Map<string, Reading>;
 const LONGEST_OUTAGE_MS = DAY_MS;
 const NEVER = Number.POSITIVE_INFINITY;
 const SHIPPED = shippedRules();
+
+/**
+ * Recovery carries a summary's request on as it does any other. pi's own retries lie inside the one failure, so it has
+ * none left. The text is classified again where there is one, since only it tells of a reset.
+ */
+export function asAttempt(summary: FailedSummary, overflow: ReplayRow): ReplayRow {
+  const undecided = { rule_id: null, verdict: null, confidence: null, retry_after_ms: null, resets_at: null };
+  const unpaid = { wait_ms: 0, cost_usd: null, estimated_cost_usd: null };
+  const error_class = summary.error_text ? null : summary.error_class;
+  return { ...overflow, ...summary, ...undecided, ...unpaid, error_class, decision: "blocked_by_pi", next_step: null };
+}
 
 /** Rows from before error classes were stored are classified again, since the replay asks what would be done today. */
 function readingOf(row: ReplayRow, known: KnownErrors): Reading {
@@ -150,7 +167,8 @@ function inferredRetry(rows: ReplayRow[]): PiRetrySettings {
 
 /** `rows` are one session's attempts in order of time, up to and with its next good one. */
 function readEvidence(rows: ReplayRow[], known: KnownErrors): Evidence & { calls: FailedCall[] } {
-  const errors = rows.filter(isError).map((row) => seenError(row, known));
+  // An overflow that pi compacted for says nothing of whether its model was up.
+  const errors = rows.filter((row) => isError(row) && row.decision !== "compact").map((row) => seenError(row, known));
   const answer = rows.find(({ outcome }) => outcome === "ok");
   const outlooks = new Map<string, Outlook>();
   if (answer) outlooks.set(modelOf(answer), { errors: [], downUntilMs: -NEVER, backByMs: -NEVER });

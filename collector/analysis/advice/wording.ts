@@ -139,8 +139,7 @@ export function rowOf(gain: Gain, ofLost: string, latest: Replies[]): AdviceRow 
   };
   return adviceRow(candidate, value, figures, [
     benefit(gain, ofLost),
-    probed > 0 &&
-      `In ${formatCount(probed)} of those, a cap named no reset, and would have been probed until it lifted.`,
+    probed > 0 && `For ${plural(probed, "task")}, a cap that named no reset would have been probed until it lifted.`,
     overtaken(gain) > 0 && `Switching model by hand was quicker for ${plural(overtaken(gain), "task")}.`,
     price(figures.extra_requests, figures.extra_wait_ms),
     cost?.sentence,
