@@ -1,5 +1,5 @@
 import { beforeEach, expect, test, vi } from "vitest";
-import { budget } from "../../collector/reports/advice-budget.ts";
+import { budget } from "../../collector/reports/budget.ts";
 import { pathsIn } from "../../core/config/paths.ts";
 import { pluck, scratchFolder } from "../support/machine.ts";
 import { write } from "../support/process.ts";
