@@ -1,6 +1,7 @@
 // Reads the records that the advice replays.
 import { batches } from "../../core/common/lists.ts";
 import { endOf, isoTime, startOf } from "../../core/common/time.ts";
+import { isHostModel } from "../../core/recording/messages.ts";
 import type { Task } from "../../core/recording/records.ts";
 import {
   applyAnswers,
@@ -92,8 +93,10 @@ export function attemptsDuring(store: Queryable, records: InSession[]): Promise<
       () => `SELECT ${COLUMNS} FROM attempts
         WHERE (${ranges}) AND ${inSessionsOf(store, batch)} AND outcome IN ('ok', 'error', 'cancelled')`,
     );
-    const overflows = rows.filter(({ decision }) => decision === "compact");
-    const inOrder = rows
+    // Rows from older imports include the notes that a host of pi wrote itself, which show nothing of any provider.
+    const requests = rows.filter((row) => !isHostModel(row));
+    const overflows = requests.filter(({ decision }) => decision === "compact");
+    const inOrder = requests
       .concat(await failedSummaries(store, overflows, ranges))
       .sort((a, b) => startOf(a) - startOf(b) || (a.attempt_no ?? 0) - (b.attempt_no ?? 0));
     const bySession = Map.groupBy(inOrder, sessionKeyOf);

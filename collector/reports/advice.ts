@@ -2,6 +2,7 @@
 import { formatCount } from "../../core/common/figures.ts";
 import { plural } from "../../core/common/text.ts";
 import { pathsIn } from "../../core/config/paths.ts";
+import { isHostModel } from "../../core/recording/messages.ts";
 import { caseOf, gainsOf } from "../analysis/advice/changes.ts";
 import { bestRemedy, type CutOff, cutOffRemedy, type Remedy } from "../analysis/advice/remedies.ts";
 import { type Sender, sendersOf } from "../analysis/advice/senders.ts";
@@ -67,7 +68,8 @@ async function findings(store: Queryable, { filters = {}, overlap }: Query, most
     return caseOf(episode, senders.get(firstTask) as Sender) ?? [];
   });
   const ofLost = `${complete ? "" : "the latest "}${plural(tasks.length, "failed task")}`;
-  const rows = gainsOf(cases, latest.filter(({ replies }) => replies > 0).map(modelOf))
+  const mostUsed = latest.filter((row) => row.replies > 0 && !isHostModel(row)).map(modelOf);
+  const rows = gainsOf(cases, mostUsed)
     .map((gain) => rowOf(gain, ofLost, latest))
     .concat(idleTimeoutRow(latest, idleTimeoutMs) ?? []);
   if (rows.some(savesTasks)) return { rows, complete };

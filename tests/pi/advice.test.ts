@@ -68,3 +68,13 @@ test("a wait for a cap's reset saves the predicted task for no more requests", a
   expect(advice).toMatchObject({ value: 900_000, tasks_saved: 1, extra_requests: 0 });
   expect(measured).toEqual({ tasks_saved: 1, resumes_saved: 1, extra_requests: 0 });
 });
+
+test("probing a cap that names no reset saves the predicted task, within the predicted requests", async () => {
+  // Probes come 1.5 and 4.5 s after the first request.
+  const m = await piMachine([], { retry: { baseDelayMs: 50 } });
+  const cap = failure(429, { type: "usage_limit_reached", message: "The usage limit has been reached" });
+  const { advice, measured } = await followAdvice(m, "waitForResetMs", { error: cap, lengthMs: 2500 });
+  expect(advice).toMatchObject({ value: 900_000, tasks_saved: 1, text: expect.stringContaining("probed") });
+  expect(measured.tasks_saved).toBe(1);
+  expect(measured.extra_requests).toBeLessThanOrEqual(advice.extra_requests);
+});

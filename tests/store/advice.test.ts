@@ -158,6 +158,11 @@ test.each([[null], ["a,b"]])("a model named %s is not advised, since it could no
   expect(await savings(lostOnce([NO_MONEY], MINUTE, { next: { provider: "zenith", model } }))).toEqual([]);
 });
 
+test("a note that pi's host wrote itself is no model to fall back to", async () => {
+  const next = { provider: "openclaw", model: "delivery-mirror" };
+  expect(await savings(lostOnce([NO_MONEY], MINUTE, { next, source: "import" }))).toEqual([]);
+});
+
 test("a model that answered at other times is only a possible fallback, and none for a bad request", async () => {
   const history = stories();
   history.task(NOON, [], { provider: "zenith" });
