@@ -94,7 +94,7 @@ export function attemptsDuring(store: Queryable, records: InSession[]): Promise<
         WHERE (${ranges}) AND ${inSessionsOf(store, batch)} AND outcome IN ('ok', 'error', 'cancelled')`,
     );
     // Rows from older imports include the notes that a host of pi wrote itself, which show nothing of any provider.
-    const requests = rows.filter((row) => !isHostModel(row));
+    const requests = rows.filter((row) => row.outcome !== "ok" || !isHostModel(row));
     const overflows = requests.filter(({ decision }) => decision === "compact");
     const inOrder = requests
       .concat(await failedSummaries(store, overflows, ranges))

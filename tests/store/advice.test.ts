@@ -274,6 +274,13 @@ test("an outage that outlasted auto's hour is answered with a longer time", asyn
   expect((await savings(sentWith(AUTO, neverBack)))[0]).toEqual(["recoverForMs", 90 * MINUTE, 0, 1]);
 });
 
+test("a very long outage does not keep a short time from being advised for the others", async () => {
+  const history = lostOnce(OUTAGE, 50 * SECOND, { atMs: NOON - HOUR });
+  for (const hour of [0, 4, 8]) history.task(NOON + hour * HOUR, OUTAGE, mine);
+  history.task(NOON + 17 * HOUR, [], mine);
+  expect((await savings(history))[0].slice(0, 2)).toEqual(["recoverForMs", MINUTE]);
+});
+
 test("a user who came back the next morning is no evidence of a long outage", async () => {
   expect(await savings(lostOnce(OUTAGE, 9 * HOUR))).toEqual([["recoverForMs", HOUR, 0, 1]]);
 });

@@ -24,10 +24,7 @@ export interface Candidate<Value extends SettingValue = SettingValue> {
   owner: "retrace" | "pi";
   /** The least costly first. */
   values: Value[];
-  /**
-   * Where the record proves no value to be enough, this one is advised; with none, nothing is. Times that are longer
-   * count only where it would certainly have failed, since a user who came back the next day shows no long outage.
-   */
+  /** What `auto` would set, or the like. It is advised where the record proves no value to be enough. */
   usual?: Value;
   /** By default, it is tried on every episode. */
   bearsOn?(episode: LostEpisode): boolean;
@@ -188,21 +185,31 @@ function smallestEnough(values: SettingValue[], tasksAt: (value: SettingValue) =
   return most > 0 ? values[tasks.findIndex((count) => count >= NEARLY_ALL * most)] : undefined;
 }
 
+/**
+ * A time longer than the usual one is costly, so it needs an episode that the usual one would certainly have lost: a user
+ * who came back the next day shows no long outage. Even then, whoever can gain from a shorter time is advised that first.
+ */
 function advisedValue({ values, usual, apply }: Candidate, cases: Case[]): SettingValue | undefined {
   const mightSave = ({ episode, settings, played }: Case, value: SettingValue): boolean =>
     mightGain(played, worstReplay(episode, apply(settings, value)));
-  const withinUsual = new Set(typeof usual === "number" ? cases.filter((one) => mightSave(one, usual)) : []);
-  const countsAs = (one: Case, value: SettingValue): SettingValue =>
-    withinUsual.has(one) ? Math.min(Number(value), Number(usual)) : value;
-  const spares = (one: Case, value: SettingValue): number =>
-    Math.max(0, surestReplay(one.episode, apply(one.settings, countsAs(one, value))).spared - one.played.spared);
-
   const savable = cases.filter(({ episode }) => wasSeenBack(episode));
-  const proven = smallestEnough(values, (value) => sum(savable, (one) => spares(one, value)));
-  if (proven !== undefined || usual === undefined) return proven;
-  return smallestEnough(
-    values.slice(values.indexOf(usual)),
-    (value) => cases.filter((one) => withinUsual.has(one) || mightSave(one, value)).length,
+  const provenWith = (mayGoLonger: Set<Case>): SettingValue | undefined =>
+    smallestEnough(values, (value) =>
+      sum(savable, (one) => {
+        const tried = typeof usual === "number" && !mayGoLonger.has(one) ? Math.min(Number(value), usual) : value;
+        return Math.max(0, surestReplay(one.episode, apply(one.settings, tried)).spared - one.played.spared);
+      }),
+    );
+  if (usual === undefined) return provenWith(new Set());
+
+  const beyondUsual = cases.filter((one) => !mightSave(one, usual));
+  const hadUsual = beyondUsual.filter(({ settings }) => isDeepStrictEqual(apply(settings, usual), settings));
+  const possibly = (value: SettingValue): number =>
+    cases.length - beyondUsual.filter((one) => !mightSave(one, value)).length;
+  return (
+    provenWith(new Set(hadUsual)) ??
+    provenWith(new Set(beyondUsual)) ??
+    smallestEnough(values.slice(values.indexOf(usual)), possibly)
   );
 }
 
