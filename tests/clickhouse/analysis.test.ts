@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { budget } from "../../collector/reports/budget.ts";
 import { runReport } from "../../collector/reports/catalog.ts";
 import { check } from "../../collector/reports/check.ts";
 import { taskDetail } from "../../collector/reports/task-detail.ts";
@@ -17,6 +18,7 @@ const { records } = plantedHistory({ seed: 1, hours: 10, history });
 const odd = { provider: "o'brien\\", session_id: "it's\\", ci_run_id: "7" };
 const { taskId } = history.task(NOON, [DOWN, DOWN, DOWN, DOWN], odd);
 history.task(NOON + MINUTE, [], { provider: odd.provider });
+for (const task of records.tasks) if (task.host === "host-1") task.settings = '{"recoverForMs":3600000}';
 
 beforeAll(() => Promise.all(stores.map((store) => store.write(records))));
 afterAll(async () => {
@@ -41,6 +43,11 @@ test("the advice is the same as on SQLite", async () => {
   expect(rows.map(({ setting }) => setting)).toContain("waitForResetMs");
   const ofJob = await onBothEngines((store) => runReport(store, "advice", { filters: { session: odd.session_id } }));
   expect(ofJob.rows[0]).toMatchObject({ value: 60_000, tasks_saved: 1 });
+});
+
+test("the retry budget is the same as on SQLite, where a sender had recovery on", async () => {
+  const { rows } = await onBothEngines((store) => budget.run(store, {}));
+  expect(rows[1].retries_left_to_recovery).toBeGreaterThan(0);
 });
 
 test("the verdict and a task's detail are the same as on SQLite", async () => {

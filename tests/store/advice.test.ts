@@ -404,10 +404,8 @@ test("an overflow whose summary met an outage is answered with recovery", async 
   history.task(NOON, [overflow], {
     ...mine,
     finish(recorder, atMs) {
-      recorder.addCompactionFailure(atMs, 14 * SECOND, {
-        error_class: "transient",
-        error_text: "503 Service unavailable",
-      });
+      const cause = { error_class: "transient", error_text: "503 Service unavailable" };
+      recorder.addDelay({ kind: "summary failure", startedAtMs: atMs, durationMs: 14 * SECOND, cause });
       recorder.finish(atMs + 14 * SECOND);
     },
   });

@@ -94,6 +94,7 @@ const fixRequests: Candidate = {
 const auto = turnOn({ id: "auto", setting: "auto", owner: "retrace" }, "on", (settings) => ({
   ...waitForReset.apply(recoverFor.apply(settings, RECOMMENDED.recoverForMs), RECOMMENDED.waitForResetMs),
   fixRequests: RECOMMENDED.fixRequests,
+  recoveryBudgetUsd: settings.recoveryBudgetUsd ?? RECOMMENDED.recoveryBudgetUsd,
 }));
 
 /** The model that a value of `fallbackModels` adds. */

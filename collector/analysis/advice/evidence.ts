@@ -29,6 +29,7 @@ export interface SeenError {
   row: ReplayRow;
   startMs: number;
   durationMs: number;
+  costUsd: number;
   error: ClassifiedError;
 }
 
@@ -113,13 +114,16 @@ function seenError(row: ReplayRow, known: KnownErrors): SeenError {
   const reading = readingOf(row, known);
   // A session file does not say what pi made of an error. Taking it to agree with the rule adds no retry of our own.
   const presumed = reading.verdict === "retryable" ? "retry" : "stop";
+  const costUsd = row.cost_usd ?? row.estimated_cost_usd ?? 0;
   const error: ClassifiedError = {
     ...reading,
     piAction: (row.pi_action ?? presumed) as ClassifiedError["piAction"],
     piInsistsOn: row.decision === "blocked_by_pi" ? "stop" : undefined,
-    billed: (row.cost_usd ?? row.estimated_cost_usd ?? 0) > 0 || reading.reason === EMPTY_REPLY_REASON,
+    evidence: row.http_status,
+    unreachable: row.http_status === null && row.stage === "request" && reading.errorClass === "transient",
+    billed: costUsd > 0 || reading.reason === EMPTY_REPLY_REASON,
   };
-  return { row, startMs: startOf(row), durationMs: row.duration_ms ?? 0, error };
+  return { row, startMs: startOf(row), durationMs: row.duration_ms ?? 0, costUsd, error };
 }
 
 export const resetOf = ({ startMs, durationMs, error }: SeenError): number | null =>

@@ -1,5 +1,5 @@
 // Plays an episode again under other settings. The machine is the live one; only the provider is taken from the record.
-import { requestsPerAttempt } from "../../../core/policy/pi-retry-settings.ts";
+import { maxRetries, requestsPerAttempt } from "../../../core/policy/pi-retry-settings.ts";
 import { type Answer, type PlayedCall, playCall } from "../../../core/policy/play.ts";
 import { recoveryIsOn } from "../../../core/policy/scene.ts";
 import { INITIAL_STATE } from "../../../core/policy/state.ts";
@@ -50,11 +50,13 @@ function replayCall(
     const recorded = model === call.model ? call.errors[attemptNo - 1] : undefined;
     const latest = errors.findLast((error) => error.startMs <= nowMs) ?? (errors[0] as SeenError);
     const seen = recorded && nowMs <= recorded.startMs ? recorded : latest;
-    return { error: errorAt(seen, nowMs + seen.durationMs), durationMs: seen.durationMs };
+    // pi's own attempts spend nothing of recovery's budget.
+    const costUsd = attemptNo > 1 + maxRetries(settings.retry) ? seen.costUsd : 0;
+    return { error: errorAt(seen, nowMs + seen.durationMs), durationMs: seen.durationMs, costUsd };
   }
   // A doubtful stop gets more tries on a model that has answered before, which is the costlier case.
   const state = { ...INITIAL_STATE, answered: [call.model] };
-  const played = playCall(answer, settings, { model: call.model, startMs, jitter, state });
+  const played = playCall(answer, settings, { model: call.model, startMs, jitter: () => jitter, state });
   const perhapsAnswered =
     played.attempts.some(({ model, atMs }) => atMs >= outlookOf(model).downUntilMs) ||
     played.steps.some(({ kind }) => kind === "fix");
