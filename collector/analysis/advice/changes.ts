@@ -180,10 +180,27 @@ function gainAt(candidate: Candidate, value: SettingValue, cases: Case[]): Gain 
   };
 }
 
-function smallestEnough(values: SettingValue[], tasksAt: (value: SettingValue) => number): SettingValue | undefined {
-  const tasks = values.map(tasksAt);
-  const most = Math.max(0, ...tasks);
-  return most > 0 ? values[tasks.findIndex((count) => count >= NEARLY_ALL * most)] : undefined;
+/** `figure` for each value. A larger number never saves less, so between two that save as much none needs a replay. */
+function atEach(values: SettingValue[], figure: (value: SettingValue) => number): number[] {
+  if (typeof values[0] !== "number") return values.map(figure);
+  const known: number[] = [];
+  const at = (index: number): number => {
+    known[index] ??= figure(values[index] as SettingValue);
+    return known[index];
+  };
+  const between = (low: number, high: number): number[] => {
+    if (high - low < 2 || at(low) === at(high)) return Array(high - low).fill(at(low));
+    const middle = Math.floor((low + high) / 2);
+    return [...between(low, middle), ...between(middle, high)];
+  };
+  return [...between(0, values.length - 1), at(values.length - 1)];
+}
+
+/** `tasks` has a list for each case, with what each value gains there. A list that ends early gains no more. */
+function smallestEnough(values: SettingValue[], tasks: number[][]): SettingValue | undefined {
+  const totals = values.map((_, index) => sum(tasks, (ofCase) => ofCase[index] ?? ofCase.at(-1) ?? 0));
+  const most = Math.max(0, ...totals);
+  return most > 0 ? values[totals.findIndex((total) => total >= NEARLY_ALL * most)] : undefined;
 }
 
 /**
@@ -193,24 +210,26 @@ function smallestEnough(values: SettingValue[], tasksAt: (value: SettingValue) =
 function advisedValue({ values, usual, apply }: Candidate, cases: Case[]): SettingValue | undefined {
   const mightSave = ({ episode, settings, played }: Case, value: SettingValue): boolean =>
     mightGain(played, worstReplay(episode, apply(settings, value)));
+  const upToUsual = values.filter((value) => typeof usual !== "number" || Number(value) <= usual);
   const savable = cases.filter(({ episode }) => wasSeenBack(episode));
-  const provenWith = (mayGoLonger: Set<Case>): SettingValue | undefined =>
-    smallestEnough(values, (value) =>
-      sum(savable, (one) => {
-        const tried = typeof usual === "number" && !mayGoLonger.has(one) ? Math.min(Number(value), usual) : value;
-        return Math.max(0, surestReplay(one.episode, apply(one.settings, tried)).spared - one.played.spared);
-      }),
+  const proven = (mayGoLonger: (one: Case) => boolean): SettingValue | undefined =>
+    smallestEnough(
+      values,
+      savable.map((one) =>
+        atEach(mayGoLonger(one) && !mightSave(one, usual as SettingValue) ? values : upToUsual, (value) =>
+          Math.max(0, surestReplay(one.episode, apply(one.settings, value)).spared - one.played.spared),
+        ),
+      ),
     );
-  if (usual === undefined) return provenWith(new Set());
+  if (usual === undefined) return proven(() => false);
 
-  const beyondUsual = cases.filter((one) => !mightSave(one, usual));
-  const hadUsual = beyondUsual.filter(({ settings }) => isDeepStrictEqual(apply(settings, usual), settings));
-  const possibly = (value: SettingValue): number =>
-    cases.length - beyondUsual.filter((one) => !mightSave(one, value)).length;
+  const fromUsual = values.slice(values.indexOf(usual));
+  const possibly = (one: Case): number[] =>
+    mightSave(one, usual) ? [1] : atEach(fromUsual, (value) => Number(mightSave(one, value)));
   return (
-    provenWith(new Set(hadUsual)) ??
-    provenWith(new Set(beyondUsual)) ??
-    smallestEnough(values.slice(values.indexOf(usual)), possibly)
+    proven(({ settings }) => isDeepStrictEqual(apply(settings, usual), settings)) ??
+    proven(() => true) ??
+    smallestEnough(fromUsual, cases.map(possibly))
   );
 }
 
@@ -228,11 +247,12 @@ function bestFirst(a: Gain, b: Gain): number {
 
 /** `auto` is several changes at once, so it is advised only where it does more than each of them can alone. */
 function withAuto(gains: Gain[], cases: Case[]): Gain[] {
-  const ofAuto = gainAt(auto, "on", cases);
   const tasks = ({ saved, possiblySaved }: Gain): number => saved.length + possiblySaved.length;
   const parts = gains.filter(({ candidate }) => candidate.setting in RECOMMENDED);
+  if (parts.length < 2) return gains;
+  const ofAuto = gainAt(auto, "on", cases);
   const doesMore = parts.every((part) => tasks(ofAuto) > tasks(part) && ofAuto.saved.length >= part.saved.length);
-  return parts.length > 0 && doesMore ? [ofAuto, ...gains] : gains;
+  return doesMore ? [ofAuto, ...gains] : gains;
 }
 
 /** One gain for each change that has any, the best first. `mostUsed` are the models that have answered lately. */
