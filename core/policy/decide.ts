@@ -10,6 +10,7 @@ import {
   withMarker,
 } from "../errors/markers.ts";
 import type { ProviderError } from "../errors/provider-error.ts";
+import { fixKindOf } from "../fixes/complaint.ts";
 import type { Classification } from "../rules/classification.ts";
 import type { Happening, Situation, Transition } from "./events.ts";
 import { reduce } from "./machine.ts";
@@ -102,6 +103,7 @@ export function classifiedError(
     piAction,
     piInsistsOn: mustCompact ? "overflow" : undefined,
     perModel: namesTheModel(error),
+    namesPart: fixKindOf(error, classification) !== null,
     evidence: status ?? networkCode,
     unreachable: status === null && stage === "request" && classification.errorClass === "transient",
   };

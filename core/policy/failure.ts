@@ -1,5 +1,6 @@
 // The machine's answer to a failed attempt.
 import type { FixKind } from "../fixes/kinds.ts";
+import { faultOf } from "./cool-down.ts";
 import type { Effect, Event, Transition } from "./events.ts";
 import { afterPaying, isAllowed, sayOnce, windowOf } from "./models.ts";
 import { backoffMs } from "./pi-retry-settings.ts";
@@ -64,6 +65,10 @@ function callWith(step: Step, { error }: Failure, { state: { call }, now }: Scen
   }
 }
 
+/** A good reply that a compaction or a later try brings must not keep the fixes that were refused. An outage proves nothing. */
+const endsTrial = ({ kind }: Step, { error }: Failure): boolean =>
+  kind === "compact" || kind === "stop" || (kind !== "retry" && faultOf(error) === "request");
+
 export function onFailure(event: Extract<Event, { type: "failure" }>, before: Scene): Transition {
   const { phase, coolDowns } = before.state;
   const { model, atMs: sentAtMs } = phase.name === "sent" ? phase : { model: event.selected, atMs: event.nowMs };
@@ -81,9 +86,13 @@ export function onFailure(event: Extract<Event, { type: "failure" }>, before: Sc
     : step.kind === "stop"
       ? { name: "stopped" }
       : IDLE;
-  const call = { ...callWith(step, failure, scene), lastServedBy: failure.servedBy };
+  const call = {
+    ...callWith(step, failure, scene),
+    ...(!failure.summary && { lastModel: model, lastServedBy: failure.servedBy }),
+  };
   const effects: Effect[] = [{ type: "step", step }, ...postOf(failure, sentAtMs, scene)];
   if (step.kind === "fix") effects.push({ type: "tryFix" });
+  else if (before.settings.fixRequests && endsTrial(step, failure)) effects.push({ type: "undoFix" });
   // A model cools down only once the call has been given up on it.
   if (step.kind === "retry" || step.kind === "fix" || step.kind === "compact") {
     return { state: { ...scene.state, phase: waiting, call, coolDowns }, effects };

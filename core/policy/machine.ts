@@ -3,7 +3,7 @@
 import { covers } from "./cool-down.ts";
 import type { Effect, Event, Transition } from "./events.ts";
 import { onFailure } from "./failure.ts";
-import { afterPaying, isAllowed, reviewLoan } from "./models.ts";
+import { afterPaying, isAllowed, moveTo, reviewLoan } from "./models.ts";
 import { leavesAtMs } from "./plan.ts";
 import { ownModel, recoveryIsOn, type Scene, setbackOf } from "./scene.ts";
 import { withdrawalOf } from "./shared-wait.ts";
@@ -20,14 +20,19 @@ function onOpen({ saved, chosen, answered }: EventOf<"open">, scene: Scene): Tra
     answered,
     coolDowns,
     // pi has restored the model as its catalogue has it, with its whole window.
-    loan: !chosen && loan?.fallback === scene.now.selected ? { ...loan, contextWindow: null } : null,
+    loan: loan?.fallback === scene.now.selected ? { ...loan, contextWindow: null } : null,
     ...(due && {
       call: { ...due.call, piRetryNo: 0, compacted: false },
       spentUsd: due.spentUsd,
       phase: { name: "interrupted", next: due.next, cause: due.cause },
     }),
   };
-  return reviewLoan({ ...scene, state });
+  return chosen ? onChose([scene.now.selected], { ...scene, state }) : reviewLoan({ ...scene, state });
+}
+
+function onChose(models: readonly string[], scene: Scene): Transition {
+  const coolDowns = scene.state.coolDowns.filter((coolDown) => !models.some((model) => covers(coolDown, model)));
+  return onChoice({ ...scene, state: { ...scene.state, loan: null, coolDowns } });
 }
 
 function onTask({ resumes }: EventOf<"task">, scene: Scene): Transition {
@@ -36,7 +41,9 @@ function onTask({ resumes }: EventOf<"task">, scene: Scene): Transition {
   if (resumes !== "when_due" || state.phase.name !== "interrupted") {
     // With `/retries resume` the user says that the provider is worth trying now.
     const overruledAtMs = resumes ? now.nowMs : state.overruledAtMs;
-    return reviewLoan({ ...scene, state: { ...state, phase: IDLE, call: NEW_CALL, spentUsd: 0, overruledAtMs } });
+    // pi may have had a fallback write a summary for this task already.
+    const spentUsd = state.phase.name === "interrupted" ? 0 : state.spentUsd;
+    return reviewLoan({ ...scene, state: { ...state, phase: IDLE, call: NEW_CALL, spentUsd, overruledAtMs } });
   }
   const { next, cause } = state.phase;
   const lookAtMs = leavesAtMs(next, scene);
@@ -63,17 +70,17 @@ function onReply({ servedBy, costUsd = 0, summary, noAnswer }: EventOf<"reply">,
   const wasOffline = setbackOf(state, model)?.unreachable && setbackOf(state, own)?.unreachable;
   const cleared = [model, realModel, ...(wasOffline ? [own] : [])];
   const coolDowns = state.coolDowns.filter((coolDown) => !cleared.includes(coolDown.model));
-  return {
-    state: {
-      ...state,
-      phase: IDLE,
-      call: NEW_CALL,
-      spentUsd,
-      coolDowns: coolDowns.length < state.coolDowns.length ? coolDowns : state.coolDowns,
-      answered: answered.includes(realModel) ? answered : [...answered, realModel],
-    },
-    effects,
+  const after: State = {
+    ...state,
+    phase: IDLE,
+    call: NEW_CALL,
+    spentUsd,
+    coolDowns: coolDowns.length < state.coolDowns.length ? coolDowns : state.coolDowns,
+    answered: answered.includes(realModel) ? answered : [...answered, realModel],
   };
+  // pi looks at the window next, to see whether it should compact.
+  const kept = after.loan ? moveTo(after.loan.fallback, { ...scene, state: after }) : { state: after, effects: [] };
+  return { state: kept.state, effects: [...kept.effects, ...effects] };
 }
 
 /**
@@ -95,7 +102,7 @@ function onEnd({ state, now }: Scene): Transition {
 }
 
 function transition(event: Event, scene: Scene): Transition {
-  const { state, now } = scene;
+  const { now } = scene;
   switch (event.type) {
     case "open":
       return onOpen(event, scene);
@@ -115,10 +122,8 @@ function transition(event: Event, scene: Scene): Transition {
       return onTimer(scene, event.hasTurn);
     case "wake":
       return onWake(scene);
-    case "chose": {
-      const coolDowns = state.coolDowns.filter((coolDown) => !event.models.some((model) => covers(coolDown, model)));
-      return onChoice({ ...scene, state: { ...state, loan: null, coolDowns } });
-    }
+    case "chose":
+      return onChose(event.models, scene);
     case "end":
       return onEnd(scene);
   }
@@ -137,7 +142,8 @@ export function savedState(state: State): SavedState {
 function needsSaving(before: State, after: State, event: Event, settings: PolicySettings): boolean {
   // A task that a signal has ended stays saved as it was, so that it can be carried on.
   if (event.type === "end") return !event.interrupted && before.call.carriedOn;
-  if (event.type === "open") return after.loan?.fallback !== event.saved?.loan?.fallback;
+  if (event.type === "open")
+    return event.saved !== undefined && (event.chosen === true || after.loan?.fallback !== event.saved.loan?.fallback);
   if (before.loan !== after.loan) return true;
   if (!recoveryIsOn(settings)) return false;
   const callHasEnded = before.call.carriedOn && !after.call.carriedOn;

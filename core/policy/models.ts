@@ -58,24 +58,29 @@ export const isKnownToFail = (model: string, { state, now }: Scene): boolean =>
 
 /**
  * On a larger fallback, pi is told to compact as it would on the user's own model. That keeps the way back open, even
- * if the fallback dies. A context that has outgrown that window all the same needs the fallback's whole one.
+ * if the fallback dies. If the context is larger all the same when a request leaves, pi needs the real window, or it
+ * would leave the reply no room.
  */
-function windowToKeep(own: string, fallback: string, scene: Scene): number | null {
+function windowToKeep(own: string, fallback: string, sending: boolean, scene: Scene): number | null {
   const window = windowOf(own, scene);
   const limits = window < windowOf(fallback, scene) && !scene.now.factsOf(fallback)?.routes;
-  return limits && scene.now.context().tokens < window ? window : null;
+  return limits && (!sending || hasRoom(own, fallback, scene)) ? window : null;
 }
 
 /** Puts the session on this model. Going to the user's own ends the loan. */
-export function moveTo(model: string, scene: Scene, cause?: Cause): Transition {
+export function moveTo(
+  model: string,
+  scene: Scene,
+  { cause, sending = false }: { cause?: Cause; sending?: boolean } = {},
+): Transition {
   const { state, now } = scene;
   const [own, from] = [ownModel(scene), now.selected];
-  const contextWindow = model === own ? null : windowToKeep(own, model, scene);
+  const contextWindow = model === own ? null : windowToKeep(own, model, sending, scene);
   if (model === from && contextWindow === (state.loan?.contextWindow ?? null)) return { state, effects: [] };
 
   const effects: Effect[] = [{ type: "select", model, contextWindow }];
   if (model === own) effects.push({ type: "tell", notice: { about: "return", from, to: own } });
-  else if (cause && model !== from) {
+  else if (cause) {
     const backAtMs = readyAtMs(own, state.coolDowns, now.nowMs);
     effects.push({ type: "tell", notice: { about: "switch", from, to: model, own, cause, backAtMs } });
   }
@@ -98,7 +103,7 @@ export function budgetNotice({ state, settings }: Scene): Notice {
 }
 
 /** Ends the loan if the fallback is no longer allowed or, between calls, if the user's model is due back. */
-export function reviewLoan(scene: Scene): Transition {
+export function reviewLoan(scene: Scene, sending = false): Transition {
   const { state, now } = scene;
   if (!state.loan || !canReturn(scene)) return { state, effects: [] };
   const { own, fallback } = state.loan;
@@ -108,7 +113,8 @@ export function reviewLoan(scene: Scene): Transition {
   const isCooling = (model: string): boolean =>
     coolDownsOn(model, state.coolDowns, now.nowMs).some((coolDown) => model === own || coolDown.model === model);
   const dueBack = state.call.failures === 0 && (!isCooling(own) || isCooling(fallback));
-  if (!dueBack) return moveTo(fallback, scene);
+  if (!dueBack) return moveTo(fallback, scene, { sending });
   if (hasRoom(own, fallback, scene)) return moveTo(own, scene);
-  return sayOnce(moveTo(fallback, scene), [{ about: "stay", own, fallback }]);
+  // Until the request leaves, pi may yet compact the context on the fallback.
+  return sayOnce(moveTo(fallback, scene, { sending }), sending ? [{ about: "stay", own, fallback }] : []);
 }

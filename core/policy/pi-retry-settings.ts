@@ -28,6 +28,14 @@ export function backoffMs(retryNo: number, settings: PiRetrySettings): number {
   return Math.min(baseDelayMs(settings) * 2 ** (retryNo - 1), maxDelayMs(settings));
 }
 
+/** Safely past the last retry that pi has left: twice its pauses, since the attempts take time too. */
+export function pastPisRetriesMs(retriesMade: number, settings: PiRetrySettings): number {
+  const doubling = Math.min(maxRetries(settings), 32);
+  let pausesMs = Math.max(0, maxRetries(settings) - Math.max(doubling, retriesMade)) * backoffMs(doubling, settings);
+  for (let retryNo = retriesMade + 1; retryNo <= doubling; retryNo++) pausesMs += backoffMs(retryNo, settings);
+  return 2 * pausesMs;
+}
+
 export const BEDROCK_API = "bedrock-converse-stream";
 /** The AWS SDK's default. pi does not pass `retry.provider.maxRetries` on to it. */
 export const BEDROCK_SDK_TRIES = 3;

@@ -13,7 +13,7 @@ import { fix } from "./strategies/fix.ts";
 import { hasRetries, piRetry, resetIsTooLate, wantedAction } from "./strategies/pi-retry.ts";
 import { probe } from "./strategies/probe.ts";
 import { resetIsInReach, SLEEP_PROBE_MS, sleep } from "./strategies/sleep.ts";
-import type { Options, Strategy } from "./strategies/strategy.ts";
+import type { Options, Proposal, Strategy } from "./strategies/strategy.ts";
 import { untriedModel } from "./strategies/untried-model.ts";
 
 /** Of two tries that are due together, the one from the earlier strategy is made. */
@@ -73,6 +73,15 @@ function usableModels(scene: Scene): string[] {
   return [...own, ...(fallbacksAreWanted(scene) ? listedFallbacks(scene).filter(isUsable) : [])];
 }
 
+/** Whether a try that no strategy has proposed may be made. */
+export function mayTry(next: Try, scene: Scene): boolean {
+  return (
+    recoveryIsOn(scene.settings) &&
+    usableModels(scene).includes(next.model) &&
+    LIMITS.every(([, allows]) => allows(next, scene))
+  );
+}
+
 /** The listed fallbacks that cannot take this call, and why. */
 export function skippedFallbacks(scene: Scene): Notice[] {
   if (!fallbacksAreWanted(scene)) return [];
@@ -85,7 +94,7 @@ export function skippedFallbacks(scene: Scene): Notice[] {
   });
 }
 
-function proposals(scene: Scene, failure: Failure | undefined): Try[] {
+function proposals(scene: Scene, failure: Failure | undefined): Proposal[] {
   const { state, settings } = scene;
   const piHasTheLastWord = failure?.error.piInsistsOn === "retry" && state.call.piRetryNo < maxRetries(settings.retry);
   if (!recoveryIsOn(settings) || piHasTheLastWord) return piRetry({ ...scene, failure, untried: [], setbacks: [] });
@@ -127,13 +136,12 @@ function isLastResort({ model }: Try, scene: Scene): boolean {
 }
 
 /** The next try. It reads nothing but its arguments, so planning again while nothing has changed gives the same. */
-export function plan(scene: Scene, failure?: Failure, onlyModel?: string): Plan {
+export function plan(scene: Scene, failure?: Failure): Plan {
   const ranked = proposals(scene, failure)
-    .filter(({ model }) => onlyModel === undefined || model === onlyModel)
-    .map((next) => ({
+    .map(({ first, ...next }) => ({
       next,
-      rank: isLastResort(next, scene) ? 2 : next.first ? 0 : 1,
-      leavesAtMs: next.first ? 0 : Math.max(scene.now.nowMs, leavesAtMs(next, scene)),
+      rank: isLastResort(next, scene) ? 2 : first ? 0 : 1,
+      leavesAtMs: first ? 0 : Math.max(scene.now.nowMs, leavesAtMs(next, scene)),
       barredBy: LIMITS.find(([, allows]) => !allows(next, scene))?.[0],
     }))
     .sort((a, b) => a.rank - b.rank || a.leavesAtMs - b.leavesAtMs);

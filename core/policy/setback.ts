@@ -44,7 +44,7 @@ function setbackAfter(failure: Failure, model: string, { state, now, settings }:
     jitter: now.jitter,
     failingSinceMs: before ? before.failingSinceMs + cappedForMs : nowMs,
     cappedSinceMs: before?.cappedSinceMs ?? (isCapped({ fault, hintMs: error.hintMs }, settings) ? nowMs : null),
-    doubtful: error.doubtful && state.answered.includes(failure.servedBy),
+    doubtful: error.doubtful && !error.namesPart && state.answered.includes(failure.servedBy),
     unreachable: error.unreachable === true,
     piWouldRetry: error.piAction === "retry",
     billed,
@@ -55,12 +55,17 @@ function setbackAfter(failure: Failure, model: string, { state, now, settings }:
   };
 }
 
-/** Under a virtual model the real one has failed too, so that recovery does not "switch" to it. */
-const modelsOf = ({ model, servedBy }: Failure): string[] => (model === servedBy ? [model] : [model, servedBy]);
+/**
+ * Under a virtual model the real one has failed too, so that recovery does not "switch" to it. The user's own model is
+ * judged only by its own attempts, which may have had a fix.
+ */
+function modelsOf({ model, servedBy }: Failure, scene: Scene): string[] {
+  return servedBy === model || servedBy === ownModel(scene) ? [model] : [model, servedBy];
+}
 
 export function callAfter(failure: Failure, scene: Scene): Call {
   const { call } = scene.state;
-  const models = modelsOf(failure);
+  const models = modelsOf(failure, scene);
   return {
     ...call,
     failingSinceMs: call.failingSinceMs ?? scene.now.nowMs,
@@ -79,7 +84,7 @@ export function coolDownsAfter(failure: Failure, scene: Scene): State["coolDowns
   const { error, servedBy } = failure;
   const blameless = isForbidden(error) || (faultOf(error) === "request" && failure.model === ownModel(scene));
   if (blameless) return state.coolDowns;
-  const models = modelsOf(failure);
+  const models = modelsOf(failure, scene);
   const earned = models.map((model) => {
     const coolDown = coolDownAfter(error, model, setbackOf(state, model)?.strikes ?? 1, now.nowMs);
     return model === servedBy ? coolDown : { ...coolDown, wholeProvider: false };

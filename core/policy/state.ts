@@ -52,9 +52,9 @@ export interface Setback {
 export interface Call {
   failingSinceMs: number | null;
   failures: number;
-  /** The latest comes last. */
   setbacks: readonly Setback[];
-  /** The real model behind the latest failure. */
+  /** The model that the latest attempt was sent to, and the real one behind it. A summary is no attempt. */
+  lastModel: string | null;
   lastServedBy: string | null;
   /** pi's own count of its retries. pi starts it again whenever we carry the call on. */
   piRetryNo: number;
@@ -72,13 +72,11 @@ export interface Call {
   longestHintMs: number;
 }
 
-/** The next attempt, as a strategy proposes it. */
+/** An attempt that is still to be made. */
 export interface Try {
   model: string;
   why: TryReason;
   atMs: number;
-  /** It is taken even if another model could be asked sooner. */
-  first?: boolean;
 }
 
 export type Phase =
@@ -126,6 +124,7 @@ export const NEW_CALL: Call = {
   failingSinceMs: null,
   failures: 0,
   setbacks: [],
+  lastModel: null,
   lastServedBy: null,
   piRetryNo: 0,
   retriedInDoubt: false,

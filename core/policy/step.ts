@@ -20,6 +20,8 @@ export interface ClassifiedError extends Classification {
   billed?: boolean;
   /** The kind of change to the request that both the error and the request point to. */
   fix?: FixKind | null;
+  /** The error names the part of the request that it refuses, whether or not that can be fixed. */
+  namesPart?: boolean;
   fingerprint?: string | null;
 }
 

@@ -1,8 +1,8 @@
 // From a failure to the next request: the wait, whatever ends it, and the last look before the request leaves.
-import type { Effect, Transition } from "./events.ts";
+import type { Transition } from "./events.ts";
 import { moveTo, reviewLoan, sayOnce } from "./models.ts";
 import { backoffMs } from "./pi-retry-settings.ts";
-import { leavesAtMs, plan, skippedFallbacks } from "./plan.ts";
+import { leavesAtMs, mayTry, plan, skippedFallbacks } from "./plan.ts";
 import { ownModel, type Scene, setbackOf } from "./scene.ts";
 import { withTryCounted } from "./setback.ts";
 import { holdOn, postedFor } from "./shared-wait.ts";
@@ -23,14 +23,12 @@ const waitReasonOf = ({ why }: Try) => (why === "retry" || why === "fix" || why 
 /** Ends the wait, and has the call sent as `next` says. */
 function resend(next: Try, call: Call, { cause }: Waiting, scene: Scene, byUser = false): Transition {
   const changesModel = next.model !== scene.now.selected;
-  const moved = changesModel ? moveTo(next.model, scene, cause) : { state: scene.state, effects: [] };
-  const undo: Effect[] =
-    changesModel && call.setbacks.some(({ fixes }) => fixes.length > 0) ? [{ type: "undoFix" }] : [];
-  const toFallback = changesModel && next.model !== ownModel(scene);
+  const moved = changesModel ? moveTo(next.model, scene, { cause }) : { state: scene.state, effects: [] };
+  const toFallback = next.model !== call.lastModel && next.model !== ownModel(scene);
   const by = next.why === "retry" ? "pi" : next.why === "fix" ? "fix" : toFallback ? "fallback" : "recovery";
   return {
     state: { ...moved.state, call, phase: IDLE },
-    effects: [...undo, ...moved.effects, { type: "resend", by, waitReason: waitReasonOf(next), byUser }],
+    effects: [...moved.effects, { type: "resend", by, waitReason: waitReasonOf(next), byUser }],
   };
 }
 
@@ -48,14 +46,12 @@ function sharedModels({ next }: Waiting, scene: Scene): string[] {
 function earlyTry(waiting: Waiting, stillShared: string[], scene: Scene): Try | undefined {
   const { state, now } = scene;
   if (state.call.earlyTries >= MAX_EARLY_TRIES) return undefined;
-  for (const model of waiting.shared.filter((one) => !stillShared.includes(one))) {
-    const next = waiting.next.why === "retry" ? waiting.next : plan(scene, undefined, model).next;
-    if (next) return { ...next, atMs: now.nowMs };
-  }
-  return undefined;
+  const answered = waiting.shared.filter((model) => !stillShared.includes(model));
+  const why = waiting.next.why === "retry" ? "retry" : "probe";
+  return answered.map((model): Try => ({ model, why, atMs: now.nowMs })).find((next) => mayTry(next, scene));
 }
 
-function goOnWaiting(waiting: Waiting, scene: Scene, hasTurn: boolean): Transition {
+function goOnWaiting(waiting: Waiting, scene: Scene): Transition {
   const { state, now, settings } = scene;
   const { call } = state;
   const shared = sharedModels(waiting, scene);
@@ -82,14 +78,14 @@ function goOnWaiting(waiting: Waiting, scene: Scene, hasTurn: boolean): Transiti
     };
   }
   const made: Try = leavesMs < atMs && now.nowMs < atMs ? { model, why: "probe", atMs: leavesMs } : next;
-  const posted = made.why === "probe" && !hasTurn ? postedFor(cause.model, scene) : undefined;
+  const posted = made.why === "probe" ? postedFor(cause.model, scene) : undefined;
   if (posted)
     return { state: stillWaiting, effects: [{ type: "claim", model: cause.model, afterMs: posted.turnAtMs }] };
   return resend(made, isPlannedOnce(made) ? call : withTryCounted(call, model, made.why), waiting, scene);
 }
 
 function holdOrSend(sinceMs: number, hasTurn: boolean, before: Scene): Transition {
-  const { state, effects } = reviewLoan(before);
+  const { state, effects } = reviewLoan(before, true);
   const model = state.loan?.fallback ?? ownModel(before);
   const hold = holdOn(sinceMs, hasTurn, { ...before, state, now: { ...before.now, selected: model } });
   if (hold) return { state: { ...state, phase: { name: "held", sinceMs } }, effects: [...effects, hold] };
@@ -121,10 +117,14 @@ export function onTimer(scene: Scene, hasTurn = false): Transition {
   const { phase } = state;
   if (phase.name === "held") return holdOrSend(phase.sinceMs, hasTurn, scene);
   if (phase.name !== "waiting") return { state, effects: [] };
+  if (hasTurn) {
+    const { model } = phase.next;
+    return resend({ model, why: "probe", atMs: now.nowMs }, withTryCounted(state.call, model, "probe"), phase, scene);
+  }
   // Time in which the machine slept, or pi was not running, is not held against the call.
   const lateMs = now.nowMs - (phase.lookAtMs ?? now.nowMs);
   const awake = lateMs > ASLEEP_AFTER_MS ? withClocksMoved(scene, (sinceMs) => sinceMs + lateMs) : scene;
-  const next = goOnWaiting(phase, awake, hasTurn);
+  const next = goOnWaiting(phase, awake);
   return isPlannedOnce(phase.next) ? next : sayOnce(next, skippedFallbacks(scene));
 }
 
@@ -145,7 +145,14 @@ function sendNow(model: string | undefined, before: Scene): Transition {
 export const onWake = (scene: Scene): Transition => sendNow(undefined, scene);
 
 export function onChoice(scene: Scene): Transition {
-  // The refusal barred recovery from choosing another model. The user may.
-  const call = { ...scene.state.call, refusedBy: scene.state.call.refusedBy && scene.now.selected };
-  return sendNow(scene.now.selected, { ...scene, state: { ...scene.state, call } });
+  const { state, now } = scene;
+  if (state.phase.name === "interrupted") return { state: { ...state, call: NEW_CALL }, effects: [] };
+  const call = {
+    ...state.call,
+    // The chosen model starts afresh, and so is asked next even if another model's request is still under way.
+    setbacks: state.call.setbacks.filter(({ model }) => model !== now.selected),
+    // A refusal bars recovery from choosing another model. The user may.
+    refusedBy: state.call.refusedBy && now.selected,
+  };
+  return sendNow(now.selected, { ...scene, state: { ...state, call } });
 }

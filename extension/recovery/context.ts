@@ -1,5 +1,6 @@
 import type { compact, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { PiPredicates } from "../../core/policy/decide.ts";
+import type { Effect } from "../../core/policy/events.ts";
 import type { RequestFixer } from "../fixes/request-fixer.ts";
 import type { SessionObserver } from "../recording/session-observer.ts";
 import type { Surroundings } from "../recording/surroundings.ts";
@@ -16,5 +17,7 @@ export interface RecoveryContext extends Surroundings {
   guardedHandler<Event, Result>(
     handler: (event: Event, ctx: ExtensionContext) => Promise<Result>,
   ): (event: Event, ctx: ExtensionContext) => Promise<Result | undefined>;
+  /** Hears of every effect, and calls the user back for those that matter. It never throws. */
+  announce?(effect: Effect, ctx: ExtensionContext): void;
   tell(ctx: ExtensionContext, text: string, level: "info" | "warning"): void;
 }

@@ -12,10 +12,17 @@ function isNoReply(message: Message): boolean {
   return message.stopReason === "error" || message.stopReason === "aborted" || noAnswerIn(message) === "empty";
 }
 
+const isSaid = (message: Message): boolean => message.role !== "system" && !isNoReply(message);
+
 /** The conversation as it was when the failed call was made. */
 function beforeFailure(messages: Message[]): Message[] {
-  const end = messages.findLastIndex((message) => message.role !== "system" && !isNoReply(message));
+  const end = messages.findLastIndex(isSaid);
   return messages.filter((message, index) => index <= end || message.role === "system");
+}
+
+function failuresAtEnd<Entry extends { messages: Message[] }>(entries: Entry[]): Entry[] {
+  const lastSaid = entries.findLastIndex(({ messages }) => messages.some(isSaid));
+  return entries.slice(lastSaid + 1).filter(({ messages }) => messages.some(isNoReply));
 }
 
 /** Whether the conversation ends on a prompt or a tool result that the model has not answered. */
@@ -35,10 +42,13 @@ export function resume(pi: ExtensionAPI): void {
   const stops = [
     // With the plain `context` event, pi would fold later system messages into the first.
     pi.on("context_with_system", ({ messages }) => ({ messages: beforeFailure(messages) })),
-    pi.on("turn_end", ({ entries, context }) => {
+    pi.on("turn_end", ({ entries, context, message, messageEntryId }) => {
       for (const stop of stops) stop();
-      const ours = context.contextEntries.filter(({ messages }) => messages.some(isResumeMessage));
-      const edits = ours.map(
+      const earlier = context.contextEntries.filter(({ sourceEntry }) => sourceEntry.id !== messageEntryId);
+      const ours = earlier.filter(({ messages }) => messages.some(isResumeMessage));
+      // pi cannot send a call again while the context ends on a reply, so those that failed before go too.
+      const dropped = isNoReply(message) ? new Set([...ours, ...failuresAtEnd(earlier)]) : ours;
+      const edits = [...dropped].map(
         ({ sourceEntry }) => ({ type: "context_edit", targetId: sourceEntry.id, replacement: null }) as const,
       );
       return { entries: [...entries, ...edits] };

@@ -41,7 +41,13 @@ const setback = v.object({
 });
 
 const call = v.object({
-  ...{ failingSinceMs: numberOrNull, failures: number, setbacks: v.array(setback), lastServedBy: textOrNull },
+  ...{
+    failingSinceMs: numberOrNull,
+    failures: number,
+    setbacks: v.array(setback),
+    lastModel: textOrNull,
+    lastServedBy: textOrNull,
+  },
   ...{ piRetryNo: number, retriedInDoubt: flag, compacted: flag, refusedBy: textOrNull, earlyTries: number },
   ...{ carriedOn: flag, longestHintMs: number },
 });
@@ -84,10 +90,11 @@ export function readSavedState(entries: readonly SessionEntry[], sessionId: stri
   const saved: StateEntry = output;
   const later = entries.slice(index + 1);
   const wentOn = later.some((one) => one.type === "message" && one.message.role === "user");
+  const chose = later.some(({ type }) => type === "model_change");
   return {
     ...saved,
-    loan: later.some(({ type }) => type === "model_change") ? null : saved.loan,
-    due: saved.sessionId === sessionId && !wentOn ? saved.due : undefined,
+    loan: chose ? null : saved.loan,
+    due: saved.sessionId === sessionId && !wentOn && !chose ? saved.due : undefined,
   };
 }
 

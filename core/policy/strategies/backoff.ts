@@ -34,7 +34,6 @@ function nextTry(setback: Setback, settings: PolicySettings): Try[] {
 
 export const backoff: Strategy = (options) => {
   const { setbacks, settings } = options;
-  const inOrderOfFailure = options.state.call.setbacks;
   const own = setbacks.find(({ model }) => model === ownModel(options));
   // If neither model can be reached, the fault is likely this machine's, and will clear for both at once. The fallback
   // is then asked only just after the user's own model has failed.
@@ -42,7 +41,6 @@ export const backoff: Strategy = (options) => {
   return setbacks.flatMap((setback) => {
     const tries = nextTry(setback, settings);
     if (!leader || setback === leader || !setback.unreachable) return tries;
-    const itsTurn = inOrderOfFailure.indexOf(setback) < inOrderOfFailure.indexOf(leader);
-    return itsTurn ? tries.map((next) => ({ ...next, atMs: leader.atMs })) : [];
+    return setback.atMs < leader.atMs ? tries.map((next) => ({ ...next, atMs: leader.atMs })) : [];
   });
 };

@@ -1,7 +1,7 @@
 // pi's own loop, with the pause that the provider asks for.
 import { HOUR_MS } from "../../common/time.ts";
 import { faultOf, isForbidden } from "../cool-down.ts";
-import { backoffMs, maxRetries } from "../pi-retry-settings.ts";
+import { backoffMs, maxRetries, pastPisRetriesMs } from "../pi-retry-settings.ts";
 import { ownModel, type Scene, setbackOf } from "../scene.ts";
 import { type Failure, triesOf } from "../setback.ts";
 import type { Call } from "../state.ts";
@@ -12,8 +12,14 @@ import type { Strategy } from "./strategy.ts";
 const OUT_OF_PIS_REACH_MS = HOUR_MS;
 const SHORT_PAUSE_MS = 10_000;
 
-export function resetIsTooLate({ hintMs }: ClassifiedError, call: Call, settings: PolicySettings): boolean {
-  if (hintMs === null) return false;
+/** Whether pi alone would retry the error until after its reset, as it does with a large `retry.maxRetries`. */
+function piOutlasts({ piAction, hintMs }: ClassifiedError, call: Call, { retry }: PolicySettings): boolean {
+  return piAction === "retry" && hintMs !== null && hintMs <= pastPisRetriesMs(call.piRetryNo, retry);
+}
+
+export function resetIsTooLate(error: ClassifiedError, call: Call, settings: PolicySettings): boolean {
+  const { hintMs } = error;
+  if (hintMs === null || piOutlasts(error, call, settings)) return false;
   if (settings.maxWaitMs === 0) return hintMs >= OUT_OF_PIS_REACH_MS;
   return hintMs > Math.max(settings.maxWaitMs, backoffMs(call.piRetryNo + 1, settings.retry));
 }
@@ -28,7 +34,8 @@ export function isShortCap(error: ClassifiedError, { maxWaitMs }: PolicySettings
 /** What we want pi to do with the error, whether or not it has retries left. */
 export function wantedAction(error: ClassifiedError, call: Call, settings: PolicySettings): PiAction {
   if (settings.mode === "observe") return error.piAction;
-  if (isShortCap(error, settings)) return "retry";
+  if (isShortCap(error, settings) || (!error.byUser && faultOf(error) === "cap" && piOutlasts(error, call, settings)))
+    return "retry";
   // Weak evidence is no reason to lose a task that pi alone might finish.
   if (error.doubtful && error.piAction === "retry" && !resetIsTooLate(error, call, settings)) return "retry";
   switch (error.verdict) {
@@ -86,7 +93,13 @@ export const piRetry: Strategy = (options) => {
   const keepsToHint = settings.mode === "enforce" && (!elsewhere || (wanted && routerStays(failure, options)));
   const piMs = backoffMs(state.call.piRetryNo + 1, settings.retry);
   const waitMs = Math.max(piMs, keepsToHint ? askedWaitMs(error, settings) : 0);
+  // pi's retries may reach a reset beyond `maxWaitMs`, but a fallback need not wait for that.
+  const tooFar =
+    keepsToHint &&
+    !error.byUser &&
+    settings.maxWaitMs > 0 &&
+    (error.hintMs ?? 0) > Math.max(waitMs, settings.maxWaitMs);
   // A long pause on a fallback need not hold up other models, if recovery can come back to it afterwards.
-  const first = model === ownModel(options) || waitMs <= SHORT_PAUSE_MS || settings.recoverForMs === 0;
-  return [{ model, why: "retry", atMs: now.nowMs + waitMs, first }];
+  const holdsUpNobody = model === ownModel(options) || waitMs <= SHORT_PAUSE_MS || settings.recoverForMs === 0;
+  return [{ model, why: "retry", atMs: now.nowMs + waitMs, first: holdsUpNobody && !tooFar }];
 };

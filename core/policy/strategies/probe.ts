@@ -1,6 +1,6 @@
 // A cap with no reset to believe is asked again, at intervals that double from a minute to a quarter of an hour.
 import { MINUTE_MS } from "../../common/time.ts";
-import { backoffMs, baseDelayMs, maxRetries } from "../pi-retry-settings.ts";
+import { baseDelayMs, pastPisRetriesMs } from "../pi-retry-settings.ts";
 import { ownModel, type Scene } from "../scene.ts";
 import { isCapped } from "../setback.ts";
 import { lastAskedMs } from "../shared-wait.ts";
@@ -19,12 +19,6 @@ function pauseMs(cappedForMs: number, { retry }: PolicySettings): number {
   return Math.min(firstMs + cappedForMs, LONGEST_PROBE_PAUSE_MS);
 }
 
-/** Safely past the last retry that pi would make by itself. */
-function pastPisRetriesMs({ retry }: PolicySettings): number {
-  const pauses = Array.from({ length: Math.min(maxRetries(retry), 100) }, (_, index) => backoffMs(index + 1, retry));
-  return 2 * pauses.reduce((sum, ms) => sum + ms, 0);
-}
-
 function nextTry(setback: Setback, scene: Scene): Try[] {
   const { settings } = scene;
   const { model, atMs, cappedSinceMs, earliestResetMs, piWouldRetry } = setback;
@@ -36,7 +30,7 @@ function nextTry(setback: Setback, scene: Scene): Try[] {
     return [{ model, why: "probe", atMs: Math.min(fromMs + pauseMs(fromMs - cappedSinceMs, settings), endMs) }];
   }
   // The reset is too far off to wait for. But pi alone would ask again, and would finish if the reset were wrong.
-  const checkAtMs = cappedSinceMs + pastPisRetriesMs(settings);
+  const checkAtMs = cappedSinceMs + pastPisRetriesMs(0, settings.retry);
   const checks = piWouldRetry && settings.recoverForMs > 0 && model === ownModel(scene) && atMs < checkAtMs;
   return checks ? [{ model, why: "probe", atMs: checkAtMs }] : [];
 }

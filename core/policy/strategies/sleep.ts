@@ -2,9 +2,9 @@
 import { MINUTE_MS } from "../../common/time.ts";
 import { ownModel, type Scene } from "../scene.ts";
 import { isCapped, triesOf } from "../setback.ts";
-import type { Setback, Try } from "../state.ts";
+import type { Setback } from "../state.ts";
 import type { PolicySettings } from "../step.ts";
-import type { Strategy } from "./strategy.ts";
+import type { Proposal, Strategy } from "./strategy.ts";
 
 /** A provider that keeps moving its reset is not believed for ever. */
 export const MAX_SLEEPS = 3;
@@ -35,7 +35,7 @@ export function sleepEndMs(setback: Setback, settings: PolicySettings): number |
   return believed ? atMs + pastResetMs(hintMs, jitter) : undefined;
 }
 
-function nextTry(setback: Setback, scene: Scene): Try[] {
+function nextTry(setback: Setback, scene: Scene): Proposal[] {
   const { model, hintMs } = setback;
   const atMs = sleepEndMs(setback, scene.settings);
   const first = model === ownModel(scene) && (hintMs ?? 0) <= scene.settings.maxWaitMs;

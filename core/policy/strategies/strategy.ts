@@ -12,5 +12,10 @@ export interface Options extends Scene {
   setbacks: readonly Setback[];
 }
 
+export interface Proposal extends Try {
+  /** It is taken even if another model could be asked sooner. */
+  first?: boolean;
+}
+
 /** One way to carry a call on. It proposes the tries that it would make next, and knows of no other strategy. */
-export type Strategy = (options: Options) => Try[];
+export type Strategy = (options: Options) => Proposal[];

@@ -37,7 +37,13 @@ describe("with the default settings", () => {
   test("maxWaitMs 0 leaves pi's backoff alone, short of a reset an hour away", () => {
     expect(first({ ...outage, hintMs: 100_000 }, { maxWaitMs: 0 })).toMatchObject({ kind: "retry", waitMs: 2000 });
     expect(first({ ...outage, hintMs: HOUR }, { maxWaitMs: 0 }).kind).toBe("stop");
-    expect(first(cap(1000), { maxWaitMs: 0 }).kind).toBe("stop");
+    expect(first(cap(100_000), { maxWaitMs: 0 }).kind).toBe("stop");
+  });
+
+  test("a reset that pi's own retries would reach is not stopped, whatever maxWaitMs says", () => {
+    expect(playCall(capUntil(5 * MINUTE), policySettings({ retry: { maxRetries: 10 } })).times).toEqual([
+      0, 120_000, 240_000, 300_000,
+    ]);
   });
 
   test("an error whose signals conflict is retried once", () => {
