@@ -1,0 +1,100 @@
+// Plays a story on a clock of its own.
+import { RECOMMENDED, RECOVERY_OFF } from "../../core/config/settings.ts";
+import { ESC, KILL, Pi } from "./pi.ts";
+import { Board, Sidecar } from "./sidecar.ts";
+import { Watcher } from "./watcher.ts";
+
+const DEFAULTS = { mode: "enforce", maxWaitMs: 120_000, ...RECOVERY_OFF };
+/** Far more than any story needs. A run that gets this far is in a loop. */
+const MAX_STEPS = 200_000;
+
+/** Each way to run a story: our settings, or none for pi alone. */
+export const SETUPS = {
+  "pi alone": () => ({}),
+  "pi with 10 retries": () => ({ maxRetries: 10 }),
+  defaults: () => ({ settings: DEFAULTS }),
+  auto: ({ fallbackModels, recoveryBudgetUsd, deadlineMs }) => ({
+    settings: { ...DEFAULTS, ...RECOMMENDED, fallbackModels, recoveryBudgetUsd, deadlineAtMs: deadlineMs ?? undefined },
+    records: true,
+    takesEdits: true,
+  }),
+  "auto with no fallback": (story) => ({ settings: { ...SETUPS.auto(story).settings, fallbackModels: [] } }),
+  "auto with no shared waits": (story) => ({ settings: { ...SETUPS.auto(story).settings, shareWaits: false } }),
+};
+
+export class World {
+  nowMs = 0;
+  /** When the machine last woke from sleep. */
+  awakeSinceMs = 0;
+  board = new Board(this);
+  #seed;
+
+  constructor(story, setup) {
+    const { settings, maxRetries = story.maxRetries, records, takesEdits } = SETUPS[setup](story);
+    Object.assign(this, { story, maxRetries, records, takesEdits });
+    this.settings = settings && { ...settings, retry: { maxRetries } };
+    this.#seed = story.seed;
+    this.processes = story.processes.map((tasks) => {
+      const pi = new Pi(this, new Watcher(this));
+      pi.sidecar = settings && new Sidecar(pi);
+      return { pi, steps: pi.runTasks(tasks), dueAtMs: 0 };
+    });
+  }
+
+  /** A linear congruential generator. A story with the seed 0 has no jitter, so that real pi can play it alike. */
+  jitter() {
+    if (this.story.seed === 0) return 0.5;
+    this.#seed = (Math.imul(this.#seed, 1_664_525) + 1_013_904_223) >>> 0;
+    return this.#seed / 2 ** 32;
+  }
+
+  /** Something has changed that waiting processes look out for. */
+  stir() {
+    for (const process of this.processes) {
+      if (process.pi.sidecar?.waiting) process.dueAtMs = Math.max(this.nowMs, this.awakeSinceMs);
+    }
+  }
+
+  /** Returns the watcher of each process. */
+  play() {
+    const actions = this.story.actions.toSorted((a, b) => b.atMs - a.atMs);
+    for (let steps = 0; steps < MAX_STEPS; steps++) {
+      const next = this.processes.reduce((soonest, one) => (one.dueAtMs < soonest.dueAtMs ? one : soonest));
+      if (next.dueAtMs === Infinity) return this.processes.map(({ pi }) => pi.watcher);
+      const action = actions.at(-1)?.atMs < next.dueAtMs ? actions.pop() : undefined;
+      this.nowMs = Math.max(this.nowMs, action?.atMs ?? next.dueAtMs);
+      if (!action) this.#go(next, next.steps.next());
+      else if (this.nowMs >= this.awakeSinceMs) this.#act(action);
+    }
+    throw new Error("The story never ends");
+  }
+
+  #go(process, { done, value }) {
+    process.dueAtMs = done ? Infinity : value;
+  }
+
+  #act(action) {
+    const [first] = this.processes;
+    const { pi, steps } = first;
+    const { sidecar, watcher } = pi;
+    if (action.type === "lid") {
+      this.awakeSinceMs = this.nowMs + action.forMs;
+      for (const process of this.processes) process.dueAtMs = Math.max(process.dueAtMs, this.awakeSinceMs);
+    } else if (action.type === "list") {
+      if (this.takesEdits) this.settings = { ...this.settings, fallbackModels: action.fallbackModels };
+      this.stir();
+    } else if (first.dueAtMs === Infinity || watcher.dead) return;
+    else if (action.type === "kill") this.#go(first, steps.throw({ ...action, type: KILL }));
+    else if (action.type === "esc" && watcher.task) this.#go(first, steps.throw(ESC));
+    else if (action.type === "model") {
+      pi.select(action.model);
+      sidecar?.choose(action.model);
+      watcher.choose(action.model, sidecar?.waiting);
+      this.stir();
+    } else if (action.type === "prompt" && sidecar?.waiting && this.settings.shareWaits) {
+      sidecar.woken = true;
+      watcher.prompt();
+      this.stir();
+    }
+  }
+}
