@@ -145,7 +145,7 @@ export const ATTEMPT_FIELDS = {
   cause_fingerprint: text("retrace.cause.fingerprint", "Likewise"),
   cause_provider: text("retrace.cause.provider", "Likewise. The wait is charged to this provider and model", format2),
   cause_model: text("retrace.cause.model", "Likewise", format2),
-  fix: text("retrace.attempt.fix", "With the trigger `fix`, the kind of fix", format3),
+  fix: text("retrace.attempt.fix", "The kind of [fix](fixes.md) that was tried with it", format3),
   wait_reason: text("retrace.attempt.wait_reason", "Why the pause before it was taken: `backoff`, `hint`, `reset`, `probe`, `doubt` or `shared`", format3),
   recovery_cost_usd: number("retrace.attempt.recovery_cost_usd", "Its cost or estimate, if recovery chose its model, or sent it and it failed", format3),
   on_fallback: integer("retrace.attempt.on_fallback", "1 if recovery chose its model", format3),

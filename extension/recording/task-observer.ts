@@ -70,6 +70,7 @@ export class TaskObserver {
   readonly #status: StatusReporter;
   #newTurn?: () => Turn;
   #choice?: ModelChoice;
+  #firstFix?: string;
   /** The latest wait of ours, until a request follows it. */
   #lastWait?: Partial<Wait>;
   #gaveUp = false;
@@ -97,6 +98,11 @@ export class TaskObserver {
   /** Holds for every request from now on, a summary's included. */
   noteModel(choice: ModelChoice): void {
     this.#choice = choice;
+  }
+
+  /** The task began with `/retries fix`, so its first request has a fix though it repeats no attempt. */
+  noteFirstFix(kind: string | undefined): void {
+    this.#firstFix = kind;
   }
 
   beginTurn(ctx: ExtensionContext): void {
@@ -158,6 +164,7 @@ export class TaskObserver {
       ...limitColumns(failure?.limit ?? reply.limit),
       ...handling,
       choice,
+      fix: this.recorder.lastAttempt ? null : this.#firstFix,
       outcome: cancelled ? "cancelled" : failure ? "error" : "ok",
       attempt_key: attemptKey(message, conversation.userMessageAtMs),
       estimated_cost_usd: columns.cost_usd === null ? costUsd : null,
@@ -310,8 +317,8 @@ export class TaskObserver {
   /** pi saves the reply just after this, so an import meets the note first. */
   #noteAttempt(estimated_cost_usd: number | null): void {
     const { last, ownModel } = this.recorder.progress;
-    const due = last?.due;
-    const isOurs = isSentByRecovery(due?.trigger) || (due?.waitReason ?? "backoff") !== "backoff";
+    const due: Partial<PlannedRetry> | undefined = last ? last.due : { fix: this.#firstFix };
+    const isOurs = isSentByRecovery(due?.trigger) || due?.fix || (due?.waitReason ?? "backoff") !== "backoff";
     const choice = this.#choice;
     if (!choice || !(isOurs || choice.onFallback || ownModel || estimated_cost_usd)) return;
     const note: AttemptNote = { ...choice, ...due, estimated_cost_usd: estimated_cost_usd ?? undefined };

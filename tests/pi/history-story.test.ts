@@ -2,14 +2,16 @@
 import { expect, test } from "vitest";
 import { failure, machine, piMachine, pluck, UNAVAILABLE } from "../support/machine.ts";
 import { EXTENSION, until, write } from "../support/process.ts";
-import { ask, capFor, EMPTY_BALANCE, FALLBACK, outage, recoveryMachine } from "../support/recovery.ts";
+import { ask, capFor, EMPTY_BALANCE, FALLBACK, outage, recoveryMachine, throttleFor } from "../support/recovery.ts";
 
 const STORY = {
   attempts: `attempt_key, trigger, outcome, attempt_no, retry_no, provider, model, cause_model, next_step,
     error_class, http_status, retry_after_ms, resets_at, fingerprint, error_text, no_answer, cost_usd, cache_miss_cost_usd,
+    fix, wait_reason, on_fallback, recovery_cost_usd, cause_reason,
     iif(next_step = 'retry', NULL, next_attempt_at) AS next_attempt_at, nullif(decision, 'not_retryable') AS decision`,
   tasks: `outcome, rescued_by, no_answer, calls, attempts, failed_attempts, retries, cost_usd, compaction_cost_usd,
-    other_cost_usd`,
+    other_cost_usd, recovery_cost_usd, resumed, retry_at`,
+  failures: "stage, provider, model, http_status, error_class, fingerprint",
   episodes: "ended_by, failed_attempts, tasks, manual_resumes, reason",
 };
 
@@ -60,6 +62,56 @@ test("recovery, a sleep until a reset, a hint in a header, an empty reply and a 
     retry_after_ms: 9_000_000,
     resets_at: expect.any(String),
   });
+});
+
+test("a probed cap, a fixed request, and a broken stream that recovery sent", async () => {
+  const settings = { recoverForMs: 60_000, waitForResetMs: 60_000, fixRequests: true };
+  const m = await recoveryMachine([], settings, { retry: { maxRetries: 1 } });
+  const pi = m.start();
+  await play(m, pi, [failure(429, { type: "usage_limit_reached", message: "You have reached your usage limit." })]);
+  await play(m, pi, [
+    failure(400, "max_tokens is too large: 16384. This model supports at most 4096 completion tokens."),
+  ]);
+  await play(m, pi, [...outage(2), { breaks: "cut" }]);
+  await pi.quit();
+
+  const { tasks, attempts } = await sameStory(m);
+  expect(pluck(tasks, "rescued_by")).toEqual(["recovery", "fix", "recovery"]);
+  expect([attempts[1].wait_reason, attempts[3].fix]).toEqual(["probe", "max-tokens"]);
+  expect(tasks[2].recovery_cost_usd).toBeGreaterThan(0);
+});
+
+test("a summary that recovery writes on a fallback", async () => {
+  const script = [{}, failure(400, "prompt is too long"), failure(402, "Insufficient balance")];
+  const options = { settings: { compaction: { keepRecentTokens: 1 } } };
+  const m = await recoveryMachine(script, { fallbackModels: [FALLBACK] }, options);
+  const pi = m.start();
+  await pi.prompt();
+  await pi.prompt();
+  await pi.quit();
+
+  const { tasks, failures } = await sameStory(m);
+  const { rescued_by, recovery_cost_usd, cost_usd, compaction_cost_usd } = tasks[1];
+  expect([rescued_by, recovery_cost_usd]).toEqual(["fallback", expect.closeTo(cost_usd + compaction_cost_usd, 9)]);
+  expect(failures).toContainEqual(expect.objectContaining({ stage: "compaction", error_class: "balance" }));
+});
+
+test("a wait that another pi was given", async () => {
+  const m = await recoveryMachine([throttleFor("50s")], { shareWaits: true });
+  const first = await m.startWaiting();
+  const second = await m.startWaiting();
+  for (const pi of [second, first]) {
+    await ask(pi, "prompt", { message: "Try now.", streamingBehavior: "steer" });
+    await pi.seen("agent_settled");
+    await pi.quit();
+  }
+
+  const { attempts, episodes } = await sameStory(m);
+  expect(attempts).toContainEqual(expect.objectContaining({ trigger: "initial", wait_reason: "shared" }));
+  expect(pluck(episodes, "failed_attempts", "reason")).toEqual([
+    [1, "rate-limit"],
+    [0, "rate-limit"],
+  ]);
 });
 
 test("a fallback in the middle of tool use", async () => {

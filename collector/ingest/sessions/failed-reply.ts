@@ -57,8 +57,8 @@ function decisionToStop({ finalText, retriedBefore }: Sequel): Decision | null {
 
 export function handlingOf(sequel: Sequel): Partial<Observation> {
   const { finalText, note, omitted, repeated, compacted, extensionSpoke } = sequel;
-  if (note.dueRetry) return note;
   if (compacted) return { ...note, decision: "compact", next_step: "compact" };
+  if (note.dueRetry) return note;
   const byExtension = note.next_step === "stop" || (extensionSpoke && !omitted);
   if (byExtension && repeated) return { ...note, decision: "retry", next_step: "stop" };
   if (byExtension || !(repeated || omitted)) return { decision: decisionToStop(sequel), next_step: "stop", ...note };

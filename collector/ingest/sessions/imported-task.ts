@@ -90,7 +90,7 @@ export class ImportedTask {
     else if (entry.type === "resume") Object.assign(state, { startedAtMs: entry.atMs, resumed: true });
     else if (entry.type === "no attempt follows") state.noAttemptFollows = true;
     else if (entry.type === "attempt note") state.attemptNote = entry.note;
-    else if (entry.type === "delay note" && entry.delay) state.delays.push(entry.delay);
+    else if (entry.type === "delay note" && entry.delay) this.#addDelay(entry.delay);
     else if (entry.type === "task note") this.#addTaskNote(entry.note, entry.atMs);
     else if (entry.type === "host note") this.#retractTaskOf(entry.reply);
 
@@ -137,7 +137,10 @@ export class ImportedTask {
   }
 
   #addTaskNote(note: TaskNote, atMs: number): void {
-    if (note.outcome) this.#state.ending = { ...note, atMs };
+    if (note.outcome) {
+      this.#state.ending = { ...note, atMs };
+      this.#claimSharedWaits();
+    }
     if (note.childSessions) this.#state.childFiles.push(...this.#around.children.withIds(note.childSessions));
     this.#recorder?.noteRecoveryCost(note.recovery_cost_usd ?? null);
   }
@@ -173,9 +176,9 @@ export class ImportedTask {
     const recorder = this.#recorder ?? this.#begin(key, timestamp);
     const note = state.attemptNote;
     state.attemptNote = undefined;
-    this.#addDelays(recorder);
-    if (note?.trigger)
-      recorder.expectRetry({ trigger: note.trigger, waitReason: note.waitReason, fix: note.fix ?? undefined });
+    this.#claimSharedWaits();
+    this.#recordDelays(recorder);
+    if (note?.trigger) recorder.expectRetry({ trigger: note.trigger, waitReason: note.waitReason });
     const seen: Observation = Object.assign(replyColumns(reply), {
       attempt_id: key,
       span_id: key.slice(16),
@@ -186,6 +189,7 @@ export class ImportedTask {
       model: reply.model,
       outcome,
       choice: note,
+      fix: note?.fix,
       estimated_cost_usd: note?.estimated_cost_usd,
       cache_miss_cost_usd: cacheMissCost(session.cache, reply),
     } as const);
@@ -219,7 +223,20 @@ export class ImportedTask {
     return found.length > 0;
   }
 
-  #addDelays(recorder: TaskRecorder): void {
+  #addDelay(delay: Delay): void {
+    const { session } = this.#around;
+    if (delay.kind === "shared wait") session.sharedWaits = [...session.sharedWaits, delay];
+    else this.#state.delays.push(delay);
+  }
+
+  #claimSharedWaits(): void {
+    const { session } = this.#around;
+    if (session.sharedWaits.length === 0) return;
+    this.#state.delays.push(...session.sharedWaits);
+    session.sharedWaits = [];
+  }
+
+  #recordDelays(recorder: TaskRecorder): void {
     for (const delay of this.#state.delays.splice(0)) {
       recorder.addDelay(delay);
       this.#state.lastAtMs = Math.max(this.#state.lastAtMs, delay.startedAtMs + delay.durationMs);
@@ -281,7 +298,7 @@ export class ImportedTask {
         precedence: precedenceOf(this.#origin(), since.entries + Number(anotherReply)),
       });
     }
-    if (recorder) this.#addDelays(recorder);
+    if (recorder) this.#recordDelays(recorder);
     if (compaction && compacted)
       recorder?.noteCompaction(Math.max(0, compaction.atMs - replyAtMs), compaction.costUsd, true);
     else if (compaction) recorder?.noteOtherCost(compaction.costUsd);

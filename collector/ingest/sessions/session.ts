@@ -1,5 +1,6 @@
 // What one task of a session file passes on to the next.
 import { COLD_CACHE, cacheCompacted, cacheRefreshed, type PromptCache } from "../../../core/recording/prompt-cache.ts";
+import type { Delay } from "../../../core/recording/task-events.ts";
 import type { Header, SessionEntry } from "./entries.ts";
 
 /** Its values are replaced and never changed, so a shallow copy is a snapshot. */
@@ -7,6 +8,8 @@ export interface Session {
   header: Header;
   userMessageAtMs: number | null;
   cache: PromptCache;
+  /** Those since the last reply. pi saves a prompt only after the wait that held its request. */
+  sharedWaits: readonly Delay[];
   /** Money that was spent while there was no task to charge it to. */
   unclaimedCostUsd: number | null;
 }
@@ -15,6 +18,7 @@ export const newSession = (header: Header = { sessionId: null, cwd: null, forked
   header,
   userMessageAtMs: null,
   cache: COLD_CACHE,
+  sharedWaits: [],
   unclaimedCostUsd: null,
 });
 
