@@ -44,7 +44,8 @@ test("recovery, a sleep until a reset, a hint in a header, an empty reply and a 
   await play(m, pi, [capFor("1s")]);
   await play(m, pi, [failure(429, "Rate limit reached", { "retry-after-ms": "300" })]);
   await play(m, pi, [{ text: "" }]);
-  await play(m, pi, [failure(429, { type: "usage_limit_reached", message: "Daily limit" }, { "retry-after": "9000" })]);
+  const farCap = failure(429, { type: "usage_limit_reached", message: "Daily limit" }, { "retry-after": "9000" });
+  await play(m, pi, Array(2).fill(farCap));
   await pi.prompt("/retries resume");
   await pi.quit();
 
