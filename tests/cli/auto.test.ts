@@ -1,6 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { defaultSettings } from "../../core/config/settings.ts";
+import { mostRequests } from "../../core/policy/bound.ts";
 import { piMachine } from "../support/machine.ts";
 import { until, write } from "../support/process.ts";
 import { EMPTY_BALANCE, FALLBACK, outage, recoveryMachine } from "../support/recovery.ts";
@@ -84,7 +86,8 @@ test("doctor names a fallback that pi lacks, and another extension that falls ba
     });`,
   );
   const stdout = (await m.cli(["doctor"])).stdout.replace(/\s+/g, " ");
-  expect(stdout).toContain("at most 85 requests for one call");
+  const bound = mostRequests({ ...defaultSettings({}), ...saved(m), retry: {} });
+  expect(stdout).toContain(`at most ${bound} requests for one call`);
   expect(stdout).toContain("The fallback gone/model will be skipped");
   expect(stdout).not.toContain(`The fallback ${FALLBACK}`);
   expect(stdout).toMatch(/plan-b\.js seems to retry.*on top of recovery's/);

@@ -2,8 +2,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { CORRECTIONS } from "./corrections.ts";
 
-/** Sentences for people. They may be reworded, and a sentence may appear where there was none. */
-const PROSE = /\/(description|cause|text|advice|next_check|waitHint|notes|body\/error|errors\/\d+)$/;
+/** Sentences for people, which may be reworded or appear where there was none; and the version of the pi under test. */
+const PROSE = /\/(description|cause|text|caveat|pi_version|advice|next_check|waitHint|notes|body\/error|errors\/\d+)$/;
 
 const isObject = (value) => typeof value === "object" && value !== null;
 const isListOfNames = (value) => Array.isArray(value) && value.every((item) => typeof item === "string");

@@ -17,4 +17,29 @@ export const CORRECTIONS = [
     at: /reports?[ /]incidents(\/body)?\/(rows\/length|total)$/,
     holds: (was, now) => now > was,
   },
+  {
+    why: "The old command worked only in a folder that it did not name, and was given for sessions that could not be resumed.",
+    at: /\/resume_command$/,
+    holds: (_was, now) => now === null || now.startsWith("pi-retrace resume "),
+  },
+  {
+    why: "A task that is still waiting has not ended on its last error.",
+    at: /reports?[ /]endings(\/body)?\/rows\/length$/,
+    holds: (was, now) => now === was - 1,
+  },
+  {
+    why: "A task that was killed in a wait that is long over was still said to wait.",
+    at: /^routes\/\/api\/tasks\/body\/rows\/\d+\/waiting_until$/,
+    holds: (_was, now) => now === null,
+  },
+  {
+    why: "The docs gave this route only `total` and `rows`. Its `columns` were those of a query, and not of the rows.",
+    at: /^routes\/\/api\/waiting\/body\/columns\/length$/,
+    holds: (_was, now) => now === undefined,
+  },
+  {
+    why: "These shipped rules changed no decision. A stored id leads to the rule that took each one over.",
+    at: /^commands\/rules list\/(proxy-error-page|wrapped-bad-request|network-timeout|broad-code-overloaded)$/,
+    holds: (_was, now) => now === undefined,
+  },
 ];

@@ -66,6 +66,8 @@ describe.each(RELEASES)("$commit", (release) => {
         })),
         kindOf,
       );
-    expect(breaks("recording", story(spansIn(segmentsIn(release.file("journal")))), story(spans))).toEqual([]);
+    // These are an addition: they say that a task has begun, or still waits.
+    const others = spans.filter(({ name }) => name !== "status pi");
+    expect(breaks("recording", story(spansIn(segmentsIn(release.file("journal")))), story(others))).toEqual([]);
   });
 });
