@@ -33,7 +33,7 @@ export const CORRECTIONS = [
     holds: (_was, now) => now === null,
   },
   {
-    why: "The docs gave this route only `total` and `rows`. Its `columns` were those of a query, and not of the rows.",
+    why: "Its `columns` were never documented: the route gives `total` and `rows`.",
     at: /^routes\/\/api\/waiting\/body\/columns\/length$/,
     holds: (_was, now) => now === undefined,
   },

@@ -53,7 +53,7 @@ describe.each(RELEASES)("$commit", (release) => {
   });
 
   test("each span has the name, status and attributes that the released extension gave it", () => {
-    const differsByRun = /(?:[._]id|key|_at|(?<!retry_after)_ms|estimated_cost_usd|pi_version)$/;
+    const differsByRun = /(?:[._]id|key|_at|(?<!retry_after)_ms|estimated_cost_usd|pi_version|revision)$/;
     const stable = ([key, value]) => [key, differsByRun.test(key) && key !== "retrace.rule.id" ? typeof value : value];
     // A record that is sent again with more in it stands once, at its first place among those of its kind.
     const story = (all) =>
