@@ -2,7 +2,6 @@ import { Worker } from "node:worker_threads";
 import { messageOf } from "../../core/common/errors.ts";
 import type { Records } from "../../core/recording/records.ts";
 import { packagePath } from "../package.ts";
-import { pack } from "./packed-records.ts";
 import type { StoreMethods, StoreSetup } from "./store-worker.ts";
 
 /** The store could not do it now. Over HTTP that is 503, the status on which senders try again. */
@@ -35,7 +34,7 @@ export class StoreThread {
   }
 
   write(records: Records): Promise<number> {
-    return this.call("write", pack(records));
+    return this.call("write", records);
   }
 
   async close(): Promise<void> {

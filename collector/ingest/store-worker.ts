@@ -4,12 +4,11 @@ import { parentPort, workerData } from "node:worker_threads";
 import { messageOf } from "../../core/common/errors.ts";
 import type { Paths } from "../../core/config/paths.ts";
 import { groupCommit } from "../store/group-commit.ts";
-import { openStore } from "../store/open.ts";
+import { isClickHouseUrl, openStore } from "../store/open.ts";
 import { PacedWork } from "../store/paced-work.ts";
 import { SqliteStore } from "../store/sqlite/sqlite-store.ts";
 import type { Parameters } from "../store/store.ts";
 import { Intake } from "./intake.ts";
-import { type PackedRecords, unpack } from "./packed-records.ts";
 import { syncLocal } from "./sync.ts";
 
 export interface StoreSetup {
@@ -23,8 +22,10 @@ const opening = openStore(db, paths, busyTimeoutMs);
 // Every call reports a failure to open.
 opening.catch(() => {});
 
+// Other clients of ClickHouse are waiting for its episodes. Nobody waits for SQLite's rollups.
+const catchUpAfterMs = isClickHouseUrl(db) ? 1000 : 30_000;
 // What fails here stays to be done, and a store that is down fails the next write or query in the open.
-const catchUp = new PacedWork(() => opening.then((store) => store.catchUp()).catch(() => {}));
+const catchUp = new PacedWork(() => opening.then((store) => store.catchUp()).catch(() => {}), catchUpAfterMs);
 const write = groupCommit(async (records) => (await opening).write(records).finally(() => catchUp.request()));
 
 const methods = {
@@ -32,7 +33,7 @@ const methods = {
     const { name, dialect } = await opening;
     return { name, dialect: dialect.name };
   },
-  write: (records: PackedRecords) => write(unpack(records)),
+  write,
   query: async (sql: string, parameters?: Parameters) => (await opening).query(sql, parameters),
   async sync(sessions: boolean) {
     const store = await opening;

@@ -1,18 +1,20 @@
-const PAUSE_MS = { least: 1000, most: 10_000 };
+const LONGEST_PAUSE_MS = 30_000;
 /** A pause of this many times the last run's length keeps the work from slowing a steady flow of spans much. */
 const PAUSE_PER_RUN = 4;
 
 /** Runs work in the background a little after it is asked for, once for any number of requests. */
 export class PacedWork {
   readonly #work: () => Promise<void>;
-  #pauseMs = PAUSE_MS.least;
+  readonly #leastPauseMs: number;
+  #pauseMs: number;
   #isWanted = false;
   #timer?: NodeJS.Timeout;
   #running?: Promise<void>;
 
   /** `work` must handle its own errors. */
-  constructor(work: () => Promise<void>) {
+  constructor(work: () => Promise<void>, leastPauseMs: number) {
     this.#work = work;
+    this.#leastPauseMs = this.#pauseMs = leastPauseMs;
   }
 
   request(): void {
@@ -32,7 +34,7 @@ export class PacedWork {
     const startMs = performance.now();
     this.#running = this.#work().then(() => {
       const pauseMs = PAUSE_PER_RUN * (performance.now() - startMs);
-      this.#pauseMs = Math.min(PAUSE_MS.most, Math.max(PAUSE_MS.least, pauseMs));
+      this.#pauseMs = Math.min(LONGEST_PAUSE_MS, Math.max(this.#leastPauseMs, pauseMs));
       this.#running = undefined;
       if (this.#isWanted) this.request();
     });

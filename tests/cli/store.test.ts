@@ -104,9 +104,9 @@ describe("a damaged store", () => {
   });
 
   test.each([
-    ["its attempts", (path) => leavesOf(path, "attempt_records")[0].page],
-    ["its header", () => 1],
-  ])("that has lost %s is filled again from the session files, with nothing doubled", async (_what, pageIn) => {
+    ["its attempts", "import", (path) => leavesOf(path, "attempt_records")[0].page],
+    ["its header", "live", () => 1],
+  ])("that has lost %s gets its task back as %s, with nothing doubled", async (_what, source, pageIn) => {
     const m = await piMachine([UNAVAILABLE]);
     await m.runTask();
     await m.tasks();
@@ -114,7 +114,7 @@ describe("a damaged store", () => {
 
     expect((await m.cli(["report"])).stderr).toContain("pi-retrace repair");
     expect(await m.json(["repair"])).toMatchObject({ damaged: true });
-    expect(pluck(await m.tasks(), "outcome", "source")).toEqual([["recovered", "import"]]);
+    expect(pluck(await m.tasks(), "outcome", "source")).toEqual([["recovered", source]]);
     expect(await m.sql("SELECT ended_by FROM episodes")).toEqual([{ ended_by: "retry" }]);
   });
 

@@ -9,7 +9,7 @@ function workOf(lengthMs) {
   const work = new PacedWork(() => {
     starts.push(Date.now());
     return new Promise((resolve) => setTimeout(resolve, lengthMs));
-  });
+  }, 1000);
   return { work, starts };
 }
 
