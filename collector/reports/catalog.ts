@@ -7,6 +7,7 @@ import { type Comparison, compare, withStart } from "./comparison.ts";
 import type { ReportDefinition } from "./definition.ts";
 import { budget, endings, errors, failures, rules, triggers } from "./error-reports.ts";
 import { incidents } from "./incidents.ts";
+import { type LimitUse, limits } from "./limits.ts";
 import { models } from "./models.ts";
 import { type Query, runQuery } from "./query.ts";
 import { readSqlFile, sqlFileNames } from "./sql-files.ts";
@@ -29,6 +30,7 @@ const DEFINED: ReportDefinition[] = [
   models,
   episodes,
   incidents,
+  limits,
   advice,
 ];
 
@@ -49,6 +51,9 @@ export interface Report extends Result {
   /** Of `cost`. */
   dearest?: Row[];
   response_models?: Row[];
+  /** Of `limits`. */
+  projects?: LimitUse[];
+  models?: LimitUse[];
   /** What the data cannot say. */
   caveat?: string;
 }

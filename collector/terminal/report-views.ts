@@ -6,6 +6,7 @@ import { adviceView } from "./advice-view.ts";
 import { comparisonView } from "./comparison-view.ts";
 import { defaultTable } from "./default-tables.ts";
 import { errorGroupView } from "./error-view.ts";
+import { limitsView } from "./limits-view.ts";
 import { modelsView } from "./models-view.ts";
 import { paint } from "./output.ts";
 import { costView, summaryView } from "./summary-views.ts";
@@ -18,6 +19,7 @@ const VIEWS: Record<string, (report: Report) => string> = {
   cost: costView,
   advice: adviceView,
   models: modelsView,
+  limits: limitsView,
   errors: ({ rows }) => rows.map(errorGroupView).join("\n\n"),
   budget: (report) =>
     [

@@ -5,6 +5,7 @@ import { sqlFileNames } from "../../collector/reports/sql-files.ts";
 import { openStore } from "../../collector/store/open.ts";
 import { startChdb } from "../support/clickhouse.ts";
 import { fleet } from "../support/fleet.ts";
+import { limitsContract } from "../support/limits-contract.ts";
 import { reportContract } from "../support/report-contract.ts";
 
 const engine = await startChdb();
@@ -17,6 +18,7 @@ async function open(url = engine.newUrl()) {
 }
 
 reportContract(open);
+limitsContract(open);
 
 test("a report's printed SQL gives its rows in a client that sets nothing", async () => {
   const url = engine.newUrl();

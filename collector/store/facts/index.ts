@@ -1,4 +1,5 @@
 // Every fact table, by the name that reports read it under.
+import { LONG_WINDOW_MS } from "../../../core/limits/window-length.ts";
 import { LABEL_FILTERS } from "../filters.ts";
 import { ERROR_COUNT_FACTS, ERROR_FACTS } from "./errors.ts";
 import { asThemselves, type Fact, oneIf, type Rollup, SHARE_FLAGS } from "./fact.ts";
@@ -69,6 +70,22 @@ const CALL_FACTS: Fact = {
   rollups: [["ten minutes", ["provider"]]],
 };
 
+/** Attempts that were told of a limit of an hour or more. `full_until` is the minute of the reset, if it was full. */
+const LIMIT_FACTS: Fact = {
+  rows: ({ selected }) => `
+    SELECT *, CASE WHEN limit_used >= 1 THEN substr(limit_resets_at, 1, 16) END AS full_until
+    FROM ${selected("attempts")} AS selected
+    WHERE limit_window_ms >= ${LONG_WINDOW_MS}`,
+  sums: {
+    replies: oneIf("outcome = 'ok'"),
+    tokens: ["input", "output", "cache_read", "cache_write"].map((kind) => `coalesce(${kind}_tokens, 0)`).join(" + "),
+    ...asThemselves("cost_usd"),
+  },
+  least: { first_at: "started_at" },
+  greatest: { last_at: "started_at", peak_used: "limit_used", resets_at: "limit_resets_at" },
+  rollups: [["day", ["limit_window_ms", "full_until", ...LABELS]]],
+};
+
 const EPISODE_SUMS = { episodes: "1", ...asThemselves("blocked_ms, idle_ms, manual_resumes") };
 
 const EPISODE_FACTS: Fact = {
@@ -121,6 +138,7 @@ export const FACTS: Record<string, Fact> = {
   attempt_facts: ATTEMPT_FACTS,
   retry_facts: RETRY_FACTS,
   call_facts: CALL_FACTS,
+  limit_facts: LIMIT_FACTS,
   error_facts: ERROR_FACTS,
   error_count_facts: ERROR_COUNT_FACTS,
   episode_facts: EPISODE_FACTS,
