@@ -75,17 +75,3 @@ export const rules: ReportDefinition = {
     ["last_hit", "last hit", "time", "drop"],
   ],
 };
-
-export const budget: ReportDefinition = {
-  name: "budget",
-  run: async (store, query) => ({
-    ...(await runQuery(store, "budget", query)),
-    caveat: "The data cannot say what a higher retry.maxRetries would have done: those attempts were never made.",
-  }),
-  table: [
-    ["attempt_no", "attempt", "count"],
-    ["attempts", "made", "count"],
-    ["succeeded", "succeeded", "count"],
-    ["success_rate", "chance", "rate"],
-  ],
-};
