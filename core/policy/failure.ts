@@ -82,7 +82,7 @@ export function onFailure(event: Extract<Event, { type: "failure" }>, before: Sc
 
   const next = step.kind === "compact" ? undefined : planned.next;
   const waiting: Phase = next
-    ? { name: "waiting", next, cause: causeOf(failure), shared: [] }
+    ? { name: "waiting", next, cause: causeOf(failure) }
     : step.kind === "stop"
       ? { name: "stopped" }
       : IDLE;

@@ -47,7 +47,7 @@ function onTask({ resumes }: EventOf<"task">, scene: Scene): Transition {
   }
   const { next, cause } = state.phase;
   const lookAtMs = leavesAtMs(next, scene);
-  return { state: { ...state, phase: { name: "waiting", next, cause, shared: [], lookAtMs } }, effects: [] };
+  return { state: { ...state, phase: { name: "waiting", next, cause, lookAtMs } }, effects: [] };
 }
 
 function onReply({ servedBy, costUsd = 0, summary, noAnswer }: EventOf<"reply">, scene: Scene): Transition {

@@ -46,6 +46,7 @@ function setbackAfter(failure: Failure, model: string, { state, now, settings }:
     cappedSinceMs: before?.cappedSinceMs ?? (isCapped({ fault, hintMs: error.hintMs }, settings) ? nowMs : null),
     doubtful: error.doubtful && !error.namesPart && state.answered.includes(failure.servedBy),
     unreachable: error.unreachable === true,
+    seenPosted: false,
     piWouldRetry: error.piAction === "retry",
     billed,
     billedFailures: (before?.billedFailures ?? 0) + Number(billed),

@@ -38,6 +38,8 @@ export interface Setback {
   /** The stop rests on weak evidence, and the model has answered in this session. */
   doubtful: boolean;
   unreachable: boolean;
+  /** A shared wait for the model has been seen since, so its absence means that another pi has had a reply. */
+  seenPosted: boolean;
   piWouldRetry: boolean;
   /** Whether the latest failure was paid for, and how many were. */
   billed: boolean;
@@ -85,11 +87,8 @@ export type Phase =
   /** A request is about to leave, and another pi has posted a wait for its model. */
   | { name: "held"; sinceMs: number }
   | { name: "sent"; model: string; atMs: number }
-  /**
-   * An attempt has failed, and another will follow. `shared` has the models whose waits were seen posted, and
-   * `lookAtMs` is when the timer should come.
-   */
-  | { name: "waiting"; next: Try; cause: Cause; shared: readonly string[]; lookAtMs?: number }
+  /** An attempt has failed, and another will follow. `lookAtMs` is when the timer should come. */
+  | { name: "waiting"; next: Try; cause: Cause; lookAtMs?: number }
   /** The call has been given up. The next request, as for a follow-up, begins a new one. */
   | { name: "stopped" }
   /** The session was closed during a wait, and has been opened again. */

@@ -3,10 +3,10 @@ import type { Transition } from "./events.ts";
 import { moveTo, reviewLoan, sayOnce } from "./models.ts";
 import { backoffMs } from "./pi-retry-settings.ts";
 import { leavesAtMs, mayTry, plan, skippedFallbacks } from "./plan.ts";
-import { ownModel, type Scene, setbackOf } from "./scene.ts";
+import { ownModel, type Scene, setbackOf, sharingIsOn } from "./scene.ts";
 import { withTryCounted } from "./setback.ts";
 import { holdOn, postedFor } from "./shared-wait.ts";
-import { type Call, IDLE, NEW_CALL, type Phase, type State, type Try } from "./state.ts";
+import { type Call, IDLE, NEW_CALL, type Phase, type Setback, type State, type Try } from "./state.ts";
 
 type Waiting = Extract<Phase, { name: "waiting" }>;
 
@@ -32,30 +32,32 @@ function resend(next: Try, call: Call, { cause }: Waiting, scene: Scene, byUser 
   };
 }
 
-/** The models that this call could go to, and whose waits are posted. */
-function sharedModels({ next }: Waiting, scene: Scene): string[] {
-  const { state, settings } = scene;
-  // An early try uses up one of pi's retries, which is safe only where recovery can carry on after them.
-  if (next.why === "retry" && settings.recoverForMs === 0) return [];
-  return state.call.setbacks
-    .filter(({ model, cause }) => (next.why !== "retry" || model === next.model) && postedFor(cause.model, scene))
-    .map(({ model }) => model);
+function withPostsNoted(scene: Scene): Scene {
+  const { state } = scene;
+  const isNews = ({ seenPosted, cause }: Setback): boolean =>
+    !seenPosted && postedFor(cause.model, scene) !== undefined;
+  const setbacks = state.call.setbacks.map((setback) => (isNews(setback) ? { ...setback, seenPosted: true } : setback));
+  return { ...scene, state: { ...state, call: { ...state.call, setbacks } } };
 }
 
-/** A try on a model that another pi has just had a reply from, as its wait has been withdrawn. */
-function earlyTry(waiting: Waiting, stillShared: string[], scene: Scene): Try | undefined {
-  const { state, now } = scene;
-  if (state.call.earlyTries >= MAX_EARLY_TRIES) return undefined;
-  const answered = waiting.shared.filter((model) => !stillShared.includes(model));
-  const why = waiting.next.why === "retry" ? "retry" : "probe";
-  return answered.map((model): Try => ({ model, why, atMs: now.nowMs })).find((next) => mayTry(next, scene));
+/** A try on a model that another pi has had a reply from, as its posted wait has been withdrawn. */
+function earlyTry({ next: planned }: Waiting, scene: Scene): Try | undefined {
+  const { state, now, settings } = scene;
+  const byPi = planned.why === "retry";
+  // An early try by pi uses up one of its retries, which is safe only where recovery can carry on after them.
+  if (state.call.earlyTries >= MAX_EARLY_TRIES || planned.why === "fix" || (byPi && settings.recoverForMs === 0)) {
+    return undefined;
+  }
+  return state.call.setbacks
+    .filter(({ seenPosted, cause }) => seenPosted && sharingIsOn(settings) && !postedFor(cause.model, scene))
+    .map(({ model }): Try => ({ model, why: byPi ? "retry" : "probe", atMs: now.nowMs }))
+    .find((next) => (!byPi || next.model === planned.model) && mayTry(next, scene));
 }
 
 function goOnWaiting(waiting: Waiting, scene: Scene): Transition {
   const { state, now, settings } = scene;
   const { call } = state;
-  const shared = sharedModels(waiting, scene);
-  const early = earlyTry(waiting, shared, scene);
+  const early = earlyTry(waiting, scene);
   if (early) return resend(early, { ...call, earlyTries: call.earlyTries + 1 }, waiting, scene);
 
   // The settings may have been saved since the failure, so every look at a wait of ours plans it again.
@@ -70,7 +72,7 @@ function goOnWaiting(waiting: Waiting, scene: Scene): Transition {
   // pi adds its own backoff before one of its retries.
   const leavesMs = leavesAtMs(next, scene);
   const untilMs = leavesMs - (why === "retry" ? backoffMs(call.piRetryNo, settings.retry) : 0);
-  const stillWaiting: State = { ...state, phase: { ...waiting, next, shared, lookAtMs: Math.max(untilMs, now.nowMs) } };
+  const stillWaiting: State = { ...state, phase: { ...waiting, next, lookAtMs: Math.max(untilMs, now.nowMs) } };
   if (now.nowMs < untilMs) {
     return {
       state: stillWaiting,
@@ -124,7 +126,7 @@ export function onTimer(scene: Scene, hasTurn = false): Transition {
   // Time in which the machine slept, or pi was not running, is not held against the call.
   const lateMs = now.nowMs - (phase.lookAtMs ?? now.nowMs);
   const awake = lateMs > ASLEEP_AFTER_MS ? withClocksMoved(scene, (sinceMs) => sinceMs + lateMs) : scene;
-  const next = goOnWaiting(phase, awake);
+  const next = goOnWaiting(phase, withPostsNoted(awake));
   return isPlannedOnce(phase.next) ? next : sayOnce(next, skippedFallbacks(scene));
 }
 

@@ -36,7 +36,7 @@ const setback = v.object({
     jitter: number,
   },
   ...{ failingSinceMs: number, cappedSinceMs: numberOrNull, doubtful: flag, unreachable: flag, piWouldRetry: flag },
-  ...{ billed: flag, billedFailures: number, strikes: number, tries: v.record(why, number) },
+  ...{ seenPosted: flag, billed: flag, billedFailures: number, strikes: number, tries: v.record(why, number) },
   fixes: v.array(v.picklist(FIX_KINDS)),
 });
 

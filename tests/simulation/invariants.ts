@@ -23,11 +23,10 @@ function hadLuck(control, lost) {
  * The one known way to lose a task by having a fallback. pi compacts on a fallback as it would on the user's model, but
  * not if that summary fails or a router is in between. The context can then outgrow the user's model.
  */
-function outgrewOwnModel({ requests }, { endMs }) {
+function outgrewOwnModel({ requests }, { endMs, calls }) {
   const before = requests.filter(({ atMs }) => atMs <= endMs);
-  const { summary, answer } = before.at(-1);
   const grewUnchecked = before.some((one) => one.routed || (one.summary && one.answer.fault));
-  return summary && answer.overflow && grewUnchecked;
+  return grewUnchecked && calls.at(-1).attempts.some(({ answer }) => answer.overflow);
 }
 
 /** Returns the excuse for each loss that is not held against the run. */

@@ -128,6 +128,7 @@ export class Sidecar {
       answer.text || (answer.empty && recoveryIsOn(this.world.settings)) ? this.#decide(servedBy, answer) : undefined;
     const failed = decided && (!answer.empty || isRecovery(decided.step));
     this.#record(servedBy, answer, failed ? decided : undefined);
+    if (decided && !failed) this.pi.watcher.step(decided.step);
     if (!failed) {
       if (this.#fixesOnTrial.has(this.pi.selected) && !answer.empty) this.#keptFixes.add(this.pi.selected);
       this.#fixesOnTrial.clear();

@@ -96,7 +96,7 @@ export class Watcher {
     must(!due || nowMs <= due.byMs || world.awakeSinceMs > 0, due?.invariant, due?.what);
     this.chosen = this.#due = undefined;
     if (onFallback && call.attempts.length === 0) this.#checkLoan(nowMs);
-    if (onFallback) this.#checkNetwork(selected, answer);
+    if (onFallback && !this.requests.at(-2)?.summary) this.#checkNetwork(selected);
   }
 
   answer({ model, selected, summary, answer }) {
