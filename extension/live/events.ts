@@ -33,7 +33,7 @@ export function steer(pi: ExtensionAPI, guard: Guard): void {
   pi.on("session_compact", guard((session, { compactionEntry }, ctx) => session.afterCompaction(compactionEntry, ctx)));
   pi.on("session_compact_failed", guard((session, _event, ctx) => session.afterCompaction(undefined, ctx)));
   pi.on("input", guard(({ recovery }, input, ctx) => recovery.noteInput(input, ctx)));
-  pi.on("model_select", guard(({ recovery }) => recovery.waiter.end("look")));
+  pi.on("model_select", guard((session, _event, ctx) => session.changeModel(ctx)));
   pi.on("session_tree", guard((session, _event, ctx) => session.changeBranch(ctx)));
   // pi before 1.1 does not say `aborted`.
   pi.on("agent_settled", guard((session, { aborted }, ctx) => session.settle(aborted === true, ctx)));

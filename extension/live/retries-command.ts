@@ -4,6 +4,7 @@ import type { FixOffer } from "../../core/fixes/fix.ts";
 import { explanation } from "../../core/policy/explanation.ts";
 import { runFixCommand } from "../fixes/command.ts";
 import { hasUnansweredCall } from "../recovery/resume.ts";
+import { listLimits } from "../ui/limit-words.ts";
 import { runAutoCommand } from "./auto-command.ts";
 import { runCli } from "./run-cli.ts";
 import type { Session } from "./session.ts";
@@ -19,7 +20,7 @@ const SUBCOMMANDS = [
 ];
 
 export const RETRIES_COMMAND = {
-  description: "Retries and time lost in this session; also: why, report, resume, fix, auto",
+  description: "Retries, time lost and usage limits in this session; also: why, report, resume, fix, auto",
   // A word typed in full gets none: Enter would accept the completion instead of running the command.
   getArgumentCompletions: (prefix: string) =>
     SUBCOMMANDS.some(({ value }) => value === prefix)
@@ -27,11 +28,12 @@ export const RETRIES_COMMAND = {
       : SUBCOMMANDS.filter(({ value }) => value.startsWith(prefix)),
 };
 
-function describeSession({ tally, journal }: Session): string {
-  return (
-    tally.describe() +
-    (journal.unrecorded > 0 ? `\n${plural(journal.unrecorded, "span")} could not be written to the journal.` : "")
-  );
+function describeSession({ tally, journal, record, clock }: Session): string {
+  return [
+    tally.describe(),
+    ...(journal.unrecorded > 0 ? [`${plural(journal.unrecorded, "span")} could not be written to the journal.`] : []),
+    ...listLimits(record.limits.current(clock.now()), clock.now()),
+  ].join("\n");
 }
 
 function explainLastError({ lastError, host, record }: Session): string {

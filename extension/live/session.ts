@@ -11,19 +11,24 @@ import { isoTime } from "../../core/common/time.ts";
 import { DEADLINE_VARIABLE, deadlineOf } from "../../core/config/deadline.ts";
 import { type Config, configReader, describeProblem } from "../../core/config/load.ts";
 import { pathsIn } from "../../core/config/paths.ts";
+import type { Effect } from "../../core/policy/events.ts";
 import { nameOf } from "../../core/policy/fallback-offers.ts";
 import { PI_IDLE_TIMEOUT_MS } from "../../core/policy/idle-timeout.ts";
 import type { PiRetrySettings } from "../../core/policy/pi-retry-settings.ts";
 import type { Entry } from "../../core/recording/records.ts";
 import { JournalWriter } from "../export/journal-writer.ts";
 import { RequestFixer } from "../fixes/request-fixer.ts";
+import { selectedModel } from "../recording/models.ts";
 import { SessionObserver } from "../recording/session-observer.ts";
 import type { RecoveryContext } from "../recovery/context.ts";
 import { Recovery } from "../recovery/recovery.ts";
 import { resume } from "../recovery/resume.ts";
 import { SummaryCall } from "../recovery/summary.ts";
+import { Alerts } from "../ui/alerts/alerts.ts";
+import { watchChildren } from "../ui/child-waits.ts";
 import { endNotice } from "../ui/end-notice.ts";
 import type { HandledError } from "../ui/handled-error.ts";
+import { LimitWarning } from "../ui/limit-warning.ts";
 import type { Notifier } from "../ui/notifier.ts";
 import { watchSilence } from "../ui/silence.ts";
 import { SessionTally } from "../ui/tally.ts";
@@ -45,12 +50,16 @@ export class Session implements RecoveryContext {
   /** The last task ended because its context was too long. */
   endedInOverflow = false;
   readonly #notifier: Notifier;
+  readonly #alerts: Alerts;
+  readonly #limitWarning: LimitWarning;
   readonly #ctx: ExtensionContext;
   readonly #readConfig: () => Config;
   readonly #reportedVersions = new Map<string, string>();
   #config: Config;
   #lastError?: HandledError;
-  #stopWatchingSilence?: () => void;
+  /** Ends what the footer is watching: the silence of a request, or the children that its tools start. */
+  #stopWatching?: () => void;
+  #quitting = false;
   /** What we would do if the compaction that pi is making after an overflow failed. */
   #summary?: SummaryCall;
   /** How the task that `resume` is starting takes up a wait that was interrupted. */
@@ -70,6 +79,8 @@ export class Session implements RecoveryContext {
     this.record = new SessionObserver(this, ctx);
     this.fixer = new RequestFixer(pi, host, (work) => this.guarded(work));
     this.recovery = new Recovery(this, ctx);
+    this.#alerts = new Alerts(this, (text) => this.warn(text));
+    this.#limitWarning = new LimitWarning(this.record.limits, clock);
     this.#reportProblems();
   }
 
@@ -105,8 +116,12 @@ export class Session implements RecoveryContext {
     this.#notifier.tell(ctx, `pi-retrace: ${text}`, level);
   }
 
+  announce(effect: Effect, ctx: ExtensionContext): void {
+    this.guarded(() => this.#alerts.noteEffect(effect, ctx));
+  }
+
   warn(text: string): void {
-    this.#notifier.warnOnce(this.#ctx, text);
+    this.#notifier.warnOnce(this.#ctx, text, this.#quitting);
   }
 
   noteInSession(type: string, data?: object): void {
@@ -141,6 +156,11 @@ export class Session implements RecoveryContext {
     return this.recovery.carryLoanToBranch(ctx);
   }
 
+  changeModel(ctx: ExtensionContext): void {
+    this.recovery.waiter.end("look");
+    this.#limitWarning.update(selectedModel(ctx), ctx);
+  }
+
   /** Starts a task that sends the unanswered call again. */
   resume(when: "now" | "when_due"): void {
     this.#resuming = when;
@@ -157,24 +177,29 @@ export class Session implements RecoveryContext {
     if (this.task) return;
     this.task = new LiveTask(record, this.recovery, this);
     this.recovery.task = this.task;
+    this.#alerts.beginTask(record.recorder.start);
     // Older pi does not announce a task that an extension starts.
     if (this.#resuming) await this.prepareTask(ctx);
     this.#resuming = undefined;
   }
 
   async beginTurn(ctx: ExtensionContext): Promise<void> {
+    this.#stopWatching?.();
     await this.recovery.beforeRequest(ctx);
     this.task?.continuation.end();
+    this.#alerts.endWait(ctx);
     const turn = this.task?.record.turn;
     if (!turn || !ctx.hasUI) return;
     const timeoutMs = Number(this.pi.getSettings().httpIdleTimeoutMs ?? PI_IDLE_TIMEOUT_MS) || 0;
-    this.#stopWatchingSilence = watchSilence({ silentMs: () => turn.silentMs, timeoutMs }, ctx, this);
+    this.#stopWatching = watchSilence({ silentMs: () => turn.silentMs, timeoutMs }, ctx, this);
   }
 
   endReply(message: AssistantMessage, ctx: ExtensionContext): AssistantMessage | undefined {
-    this.#stopWatchingSilence?.();
+    this.#stopWatching?.();
     this.#lastError = this.lastError;
-    return this.task?.endReply(message, ctx);
+    const edited = this.task?.endReply(message, ctx);
+    this.guarded(() => this.#showReply(edited ?? message, ctx));
+    return edited;
   }
 
   async beforeCompaction(
@@ -208,12 +233,13 @@ export class Session implements RecoveryContext {
     this.task = undefined;
     this.endedInOverflow = live?.lastError?.step.kind === "compact";
     live?.continuation.end();
-    this.#stopWatchingSilence?.();
+    this.#stopWatching?.();
     const task = this.record.endTask(aborted, ctx);
     await this.recovery.endTask(quitting || task?.cancelled_by === "signal", ctx);
     if (!live || !task) return;
     this.tally.add(task, this.record.lastBlockedMs);
     this.journal.flush(this.#config.settings);
+    this.#alerts.endTask(task, live.lastError?.decided.classified, ctx);
     const notice = endNotice({
       task,
       lastError: live.lastError,
@@ -227,6 +253,7 @@ export class Session implements RecoveryContext {
   }
 
   async close(ctx: ExtensionContext, quitting: boolean): Promise<void> {
+    this.#quitting = quitting;
     // Older pi quits on a signal without settling the task.
     if (quitting && this.task) {
       this.task.record.abandon(ctx);
@@ -234,11 +261,20 @@ export class Session implements RecoveryContext {
     }
     // When pi quits it aborts the wait itself. Ending it any sooner would let a held request out.
     if (!quitting) this.recovery.waiter.end("cancelled");
-    this.#stopWatchingSilence?.();
+    this.#stopWatching?.();
+    this.#limitWarning.close();
     this.fixer.close();
     this.record.close(ctx);
-    const unsent = await this.journal.close(this.#config.settings);
+    const [unsent] = await Promise.all([this.journal.close(this.#config.settings), this.#alerts.close(quitting, ctx)]);
     if (unsent) this.#notifier.warnOnce(ctx, unsent, quitting);
+  }
+
+  #showReply(message: AssistantMessage, ctx: ExtensionContext): void {
+    if (message.stopReason !== "error") this.#alerts.noteGoodReply();
+    if (!ctx.hasUI) return;
+    this.#limitWarning.update(message, ctx);
+    if (message.stopReason === "toolUse")
+      this.#stopWatching = watchChildren(this.record, ctx, this.clock, (wait) => this.#alerts.noteChildWait(wait, ctx));
   }
 
   #reportProblems(): void {

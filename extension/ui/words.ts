@@ -1,14 +1,28 @@
 import { formatLocalTime, oneLine } from "../../core/common/text.ts";
+import { DAY_MS } from "../../core/common/time.ts";
 import { localZoneName } from "../../core/errors/describe-reset.ts";
 import type { Cause } from "../../core/policy/state.ts";
 
 /** With recovery off and no UI, a wait shorter than this passes without a word. */
 export const QUIET_WAIT_MS = 10_000;
+const WEEKDAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
+
+export type CauseInBrief = Pick<Cause, "reason" | "errorClass"> & Partial<Pick<Cause, "evidence">>;
+
+export const describeReason = (reason: string): string => oneLine(reason.replace(/[-_]/g, " "), 40);
 
 /** The error in a few words, such as "overloaded (529)". */
-export function describeCause({ reason, errorClass, evidence }: Cause): string {
-  const label = reason ?? (errorClass === "unknown" ? "error" : errorClass);
-  return oneLine(label.replace(/[-_]/g, " "), 40) + (evidence ? ` (${oneLine(String(evidence), 40)})` : "");
+export function describeCause({ reason, errorClass, evidence }: CauseInBrief): string {
+  const label = describeReason(reason ?? (errorClass === "unknown" ? "error" : errorClass));
+  return label + (evidence ? ` (${oneLine(String(evidence), 40)})` : "");
+}
+
+/** A local time for where there is little room: "17:00" today, "Mon 17:00" in the coming days, and else with its date. */
+export function shortTime(atMs: number, nowMs: number): string {
+  const time = new Date(atMs);
+  const local = formatLocalTime(time);
+  if (local.startsWith(formatLocalTime(new Date(nowMs)).slice(0, 10))) return local.slice(11);
+  return atMs - nowMs < 6 * DAY_MS ? `${WEEKDAYS[time.getDay()]} ${local.slice(11)}` : local;
 }
 
 /** A local time with its zone, and with its date unless that is today's. */
