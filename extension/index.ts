@@ -2,12 +2,12 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { type Clock, systemClock } from "../core/common/clock.ts";
 import { pathsIn } from "../core/config/paths.ts";
 import { noteGoodReplies, steer } from "./live/events.ts";
-import { watchForFailedStart } from "./live/failed-start.ts";
 import type { Host } from "./live/host.ts";
 import { claim, release } from "./live/ownership.ts";
 import { RETRIES_COMMAND, runRetriesCommand } from "./live/retries-command.ts";
 import { Session } from "./live/session.ts";
 import { observe } from "./recording/events.ts";
+import { watchForFailedStart } from "./recording/failed-start.ts";
 import { Notifier } from "./ui/notifier.ts";
 
 export function register(pi: ExtensionAPI, host: Host, clock: Clock = systemClock): void {

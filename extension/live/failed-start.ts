@@ -1,1 +1,0 @@
-export { watchForFailedStart } from "../recording/failed-start.ts";
