@@ -7,13 +7,15 @@ import type { Cause } from "../../core/policy/state.ts";
 export const QUIET_WAIT_MS = 10_000;
 const WEEKDAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
 
-export type CauseInBrief = Pick<Cause, "reason" | "errorClass"> & Partial<Pick<Cause, "evidence">>;
+type CauseInBrief = Pick<Cause, "reason" | "errorClass"> & Partial<Pick<Cause, "evidence">>;
 
 export const describeReason = (reason: string): string => oneLine(reason.replace(/[-_]/g, " "), 40);
 
 /** The error in a few words, such as "overloaded (529)". */
 export function describeCause({ reason, errorClass, evidence }: CauseInBrief): string {
-  const label = describeReason(reason ?? (errorClass === "unknown" ? "error" : errorClass));
+  // An empty balance has the reason "quota" too, which would read as if it passed by itself.
+  const named = errorClass === "balance" ? "empty balance" : reason;
+  const label = describeReason(named ?? (errorClass === "unknown" ? "error" : errorClass));
   return label + (evidence ? ` (${oneLine(String(evidence), 40)})` : "");
 }
 

@@ -4,11 +4,11 @@ import { oneLine } from "../../../core/common/text.ts";
 import { isoTime } from "../../../core/common/time.ts";
 import { pathsIn } from "../../../core/config/paths.ts";
 import type { Effect } from "../../../core/policy/events.ts";
+import type { ClassifiedError } from "../../../core/policy/step.ts";
 import { type Task, timeOrNull } from "../../../core/recording/records.ts";
 import type { TaskStart } from "../../../core/recording/task-events.ts";
 import type { Surroundings } from "../../recording/surroundings.ts";
 import type { ChildWait } from "../child-waits.ts";
-import type { CauseInBrief } from "../words.ts";
 import { NotifyCommand } from "./command.ts";
 import { type Alert, TaskAlerts } from "./task-alerts.ts";
 import { notification, Title } from "./terminal.ts";
@@ -20,7 +20,7 @@ function messageOf(alert: Alert, { taskId, labels, context }: TaskStart, nowMs: 
   const { event, text, cause, model, untilMs } = alert;
   return {
     event,
-    text: context?.parent_task_id ? `In a child task: ${text}` : text,
+    text,
     task_id: taskId,
     parent_task_id: context?.parent_task_id ?? null,
     project: oneLine(labels.project ?? ""),
@@ -48,7 +48,7 @@ export class Alerts {
   }
 
   beginTask(start: TaskStart): void {
-    this.#task = { start, alerts: new TaskAlerts() };
+    this.#task = { start, alerts: new TaskAlerts(Boolean(start.context?.parent_task_id)) };
   }
 
   noteEffect(effect: Effect, ctx: ExtensionContext): void {
@@ -78,8 +78,8 @@ export class Alerts {
   }
 
   /** The title of its end stays until the next task. */
-  endTask(task: Task, error: CauseInBrief | undefined, ctx: ExtensionContext): void {
-    const alert = this.#task?.alerts.onEnd(task, error);
+  endTask(task: Task, error: ClassifiedError | undefined, ctx: ExtensionContext): void {
+    const alert = this.#task?.alerts.onEnd(task, error, this.#around.clock.now());
     this.#send(alert, ctx);
     this.#task = this.#titleOfSwitch = undefined;
     if (!alert) this.#title.show(ctx);

@@ -3,10 +3,11 @@ import { formatDuration } from "../../../core/common/figures.ts";
 import { oneLine } from "../../../core/common/text.ts";
 import { MINUTE_MS } from "../../../core/common/time.ts";
 import type { Notice, Wait } from "../../../core/policy/events.ts";
+import type { ClassifiedError } from "../../../core/policy/step.ts";
 import { LONGEST_PROBE_PAUSE_MS } from "../../../core/policy/strategies/probe.ts";
 import type { Task } from "../../../core/recording/records.ts";
 import type { ChildWait } from "../child-waits.ts";
-import { type CauseInBrief, describeCause, shortTime } from "../words.ts";
+import { describeCause, shortTime } from "../words.ts";
 
 const LONG_WAIT_MS = MINUTE_MS;
 /** A wait that ends this soon after the last one is more of the same, as the pause between two probes is. */
@@ -20,7 +21,7 @@ export interface Alert {
   cause: string | null;
   /** As `provider/model`: the one that is waited for, that was switched to, or that the task ended on. */
   model: string | null;
-  /** When the next try is due. */
+  /** When the next try is due, or when the limit that stopped the task resets. */
   untilMs?: number;
   /** The user has had an alert about this trouble, so only the title changes. */
   isRepeat?: boolean;
@@ -28,11 +29,16 @@ export interface Alert {
 
 /** The alerts of one task. */
 export class TaskAlerts {
+  readonly #subject: string;
   readonly #switchedTo = new Set<string>();
   /** When the first wait since the last good reply began. Short pauses in a row add up to a long wait. */
   #waitingSinceMs?: number;
   /** The latest long wait. */
   #waited?: { untilMs: number; cause: string | null };
+
+  constructor(isChild = false) {
+    this.#subject = isChild ? "A child task" : "The task";
+  }
 
   noteGoodReply(): void {
     this.#waitingSinceMs = undefined;
@@ -42,7 +48,7 @@ export class TaskAlerts {
     this.#waitingSinceMs ??= nowMs;
     if (retryAtMs - this.#waitingSinceMs <= LONG_WAIT_MS) return undefined;
     const [why, model] = [describeCause(cause), oneLine(cause.model)];
-    const text = `Waiting out ${why} on ${model}. The next try is at ${shortTime(retryAtMs, nowMs)}.`;
+    const text = `${this.#subject} is waiting out ${why} on ${model}. The next try is at ${shortTime(retryAtMs, nowMs)}.`;
     return this.#longWait({ text, cause: why, model, untilMs: retryAtMs }, nowMs);
   }
 
@@ -56,27 +62,28 @@ export class TaskAlerts {
     const isRepeat = this.#switchedTo.has(to);
     this.#switchedTo.add(to);
     const [why, model] = [describeCause(cause), oneLine(to)];
-    const text = `Switched to ${model}, after ${why} on ${oneLine(from)}.`;
+    const text = `${this.#subject} switched to ${model}, after ${why} on ${oneLine(from)}.`;
     return { event: "switched", title: `Switched to ${model}`, text, cause: why, model, isRepeat };
   }
 
   /** `error` is what the task's last request ended in. */
-  onEnd(task: Task, error: CauseInBrief | undefined): Alert | undefined {
+  onEnd(task: Task, error: ClassifiedError | undefined, nowMs: number): Alert | undefined {
     const model = task.model && oneLine(`${task.provider}/${task.model}`);
-    const stopped = (cause: string): Alert => {
-      const text = `The task stopped and needs you: ${cause}${model ? ` on ${model}` : ""}.`;
-      return { event: "stopped", title: "Stopped", text, cause, model };
+    const stopped = (cause: string, untilMs?: number): Alert => {
+      const reset = untilMs ? ` The limit resets at ${shortTime(untilMs, nowMs)}.` : "";
+      const text = `${this.#subject} stopped: ${cause}${model ? ` on ${model}` : ""}.${reset}`;
+      return { event: "stopped", title: "Stopped", text, cause, model, untilMs };
     };
     if (task.outcome === "cancelled") {
       // Whoever pressed a key knows. Whoever was told of a wait would go on waiting for a task that was killed.
       const wasKilled = task.cancelled_by === "signal" && task.cancel_signal !== "SIGINT";
       return wasKilled && this.#waited ? stopped(task.cancel_signal ?? "a signal") : undefined;
     }
-    if (error) return stopped(describeCause(error));
+    if (error) return stopped(describeCause(error), (error.resetZoneKnown && error.resetsAtMs) || undefined);
     if (task.no_answer) return stopped(`${task.no_answer} reply`);
     if (task.outcome === "failed") return stopped("a failed request");
     if (!this.#waited) return undefined;
-    const text = `The task finished, after ${formatDuration(task.duration_ms ?? 0)}.`;
+    const text = `${this.#subject} finished, after ${formatDuration(task.duration_ms ?? 0)}.`;
     return { event: "finished", title: "Finished", text, cause: this.#waited.cause, model };
   }
 
