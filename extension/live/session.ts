@@ -175,6 +175,7 @@ export class Session implements RecoveryContext {
   async beginRun(ctx: ExtensionContext): Promise<void> {
     const record = this.record.beginRun(ctx);
     if (this.task) return;
+    record.noteFirstFix(this.fixer.kindOnTrial);
     this.task = new LiveTask(record, this.recovery, this);
     this.recovery.task = this.task;
     this.#alerts.beginTask(record.recorder.start);
