@@ -46,6 +46,7 @@ test("the footer warns from 80 %, and a cap with no reset sleeps until that of t
   expect(pluck(eventsOf(m), "event")).toEqual(["waiting", "finished"]);
   expect(JSON.stringify(eventsOf(m))).not.toMatch(new RegExp(`Zebediah|${m.folder}`));
   expect(pluck(await m.attempts(), "limit_used")).toEqual([0.79, 0.96, 1, null]);
+  expect((await m.json(["report", "limits"])).rows).toMatchObject([{ provider: "relay", fills: 1 }]);
 });
 
 test("in print mode the command hears of a switch and a stop, and stdout has none of it", async () => {
