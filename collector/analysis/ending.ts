@@ -249,8 +249,8 @@ function storyOf(records: TaskRecords, relatives: Relatives, nowMs: number): Sto
   return { cause: `It got past ${plural(failed_attempts, "failed attempt")} through ${rescuer}.` };
 }
 
-/** What became of the work after the task itself had gone wrong, which replaces the advice to run it again. */
-function sequelOf({ parent, later = [] }: Relatives): Partial<Ending> {
+/** What became of the work after the task itself had gone wrong. */
+function sequelOf({ cause }: Story, { parent, later = [] }: Relatives): Partial<Ending> {
   const resumed = later.find(endedWell);
   if (resumed) {
     const advice = wasFinishedLater({ later })
@@ -258,9 +258,7 @@ function sequelOf({ parent, later = [] }: Relatives): Partial<Ending> {
       : `The session has since gone on to a good end, in task ${resumed.task_id}. Check that this task's work is done.`;
     return { advice, resumed_by: resumed.task_id, resume_command: null, resume_note: null };
   }
-  return parent && endedWell(parent)
-    ? { advice: `It did not fail its parent, task ${parent.task_id}. Check whether that needed this child's work.` }
-    : {};
+  return parent && endedWell(parent) ? { cause: `${cause} It did not fail its parent, task ${parent.task_id}.` } : {};
 }
 
 /** Whether resuming has finished this very task. Any other prompt may have asked for something else. */
@@ -286,6 +284,6 @@ export function endingOf(records: TaskRecords, nowMs: number, relatives: Relativ
     resumed_by: null,
     retry_at: null,
     ...story,
-    ...(story.advice && !isWaiting && sequelOf(relatives)),
+    ...(story.advice && !isWaiting && sequelOf(story, relatives)),
   };
 }

@@ -1,5 +1,6 @@
 import { oneLine } from "../../core/common/text.ts";
 import { endOf, isoTime } from "../../core/common/time.ts";
+import { parentTaskId } from "../../core/config/parent-task.ts";
 import type { Task } from "../../core/recording/records.ts";
 import { type Ending, endingOf, type TaskRecords } from "../analysis/ending.ts";
 import type { Filters } from "../store/filters.ts";
@@ -18,15 +19,23 @@ export interface TaskDetail extends TaskRecords {
   children: (Task & Pick<Ending, "state">)[];
 }
 
-/** A child starts after its parent, but is not what the user ran last. */
+/**
+ * A child starts after its parent, but is not what the user ran last. A script in one of pi's tools, though, means the
+ * pi that it has just run itself.
+ */
 export async function lastTask(store: Queryable, filters: Filters = {}): Promise<Task | undefined> {
-  const last = (more: string): Promise<Task[]> =>
-    select<Task>(
+  async function lastWhere(condition: string): Promise<Task | undefined> {
+    const [task] = await select<Task>(
       store,
       (bind) =>
-        `SELECT * FROM tasks WHERE TRUE${taskScopeSql({ filters }, bind)}${more} ORDER BY started_at DESC, task_id DESC LIMIT 1`,
+        `SELECT * FROM tasks WHERE ${condition}${taskScopeSql({ filters }, bind)} ORDER BY started_at DESC, task_id DESC LIMIT 1`,
     );
-  return (await last(" AND parent_task_id IS NULL"))[0] ?? (await last(""))[0];
+    return task;
+  }
+  const caller = parentTaskId(process.env);
+  const ofCaller =
+    caller === undefined ? undefined : await lastWhere(`parent_task_id = ${store.dialect.literal(caller)}`);
+  return ofCaller ?? (await lastWhere("parent_task_id IS NULL")) ?? (await lastWhere("TRUE"));
 }
 
 /** `id` is a task's id, the start of one, or `last`. */

@@ -49,10 +49,7 @@ function countsLine({ scope, filters, totals }: Check): string {
     scope === "last_task"
       ? `The last task, started ${zonedTime(filters.since as string)}`
       : `${plural(tasks, "task")} ${where}`;
-  const children =
-    totals.children > 0
-      ? `, ${scope === "last_task" ? "and its" : "with"} ${plural(totals.children, "child", "children")}`
-      : "";
+  const children = totals.children > 0 ? `, with ${plural(totals.children, "child", "children")}` : "";
   const spent = totals.recovery_cost_usd ? ` Recovery spent ${formatMoney(totals.recovery_cost_usd)}.` : "";
   return `${subject}${children}: ${counts.join(", ")}. Time lost: ${formatDuration(lost_ms)}.${spent}`;
 }

@@ -128,12 +128,13 @@ test("a failed task passes once resuming has finished it, and not because anothe
 const PARENT = "1".padStart(24, "0");
 const CHILD = { parent_task_id: PARENT, root_task_id: PARENT };
 
-test("the last task is judged with its children, and one that did not fail it is named as such", async () => {
+test("the last task is judged with its children, unless its own tool asks, which means the child that it ran", async () => {
   const check = await checker([[]], [[BAD_KEY], { columns: CHILD }], [[], { columns: CHILD }]);
   expect(await check()).toMatchObject({
     code: 1,
-    stdout: expect.stringMatching(/and its 2 children: 1 failed, 2 ok.*Child task.*It did not fail its parent/s),
+    stdout: expect.stringMatching(/with 2 children: 1 failed, 2 ok.*Child task.*did not fail\s+its parent/s),
   });
+  expect((await check([], { PI_RETRACE_PARENT: JSON.stringify({ taskId: PARENT }) })).code).toBe(0);
 });
 
 test("a child that was killed by Esc on its parent passes with it", async () => {
