@@ -43,6 +43,7 @@ test("a session that broke without pi-retrace is fixed on request, stays so afte
   await fixing.quit();
   expect(m.statuses()).toEqual([400, 200]);
   expect(fixNotices(fixing)).toEqual([expect.stringContaining("in the result of read")]);
+  expect((await m.attempts()).at(-1)).toMatchObject({ fix: "image", outcome: "ok" });
 
   const resumed = m.start(on(file));
   await resumed.prompt("And then?");
