@@ -1,9 +1,11 @@
 // How a task ended, and what to do about it. `show`, `check` and the dashboard all tell it from here.
 
+import { tryParseJson } from "../../core/common/errors.ts";
 import { formatDuration } from "../../core/common/figures.ts";
 import { groupsOf } from "../../core/common/lists.ts";
 import { plural } from "../../core/common/text.ts";
 import { endOf } from "../../core/common/time.ts";
+import { valueAt } from "../../core/errors/error-body.ts";
 import { readError } from "../../core/errors/provider-error.ts";
 import { fixKindOf } from "../../core/fixes/complaint.ts";
 import { accountOfNoAnswer, adviceOnEnding } from "../../core/policy/advice.ts";
@@ -87,7 +89,8 @@ function errorStory(error: Attempt, { task, attempts }: TaskRecords): Story {
   const errorClass = classInEffect(classification.errorClass, error.pi_action);
   const fixKind = fixKindOf(readError({ text: error.error_text ?? "", atMs: endOf(error) }), classification);
   const fixWasTried =
-    attempts.some(({ trigger }) => trigger === "fix") || /"fixRequests":true/.test(task.settings ?? "");
+    attempts.some(({ trigger }) => trigger === "fix") ||
+    valueAt(tryParseJson(task.settings ?? ""), "fixRequests") === true;
   const tries = plural(error.attempt_no ?? 1, "attempt");
   return {
     cause: `${modelOf(error)} failed with ${described(errorClass, error)} after ${tries}.`,
@@ -139,9 +142,8 @@ function failedStory(records: TaskRecords): Story {
     }),
     ...failures.filter(({ stage }) => stage === "setup").map(failureStory),
   ];
-  const last = stories.pop();
-  const told = [...stories, ...(task.retry_at ? [pastDeadline(task, last)] : last ? [last] : [])];
-  return told.findLast((story) => !story.transient) ?? told.at(-1) ?? { cause: "Its error is not in the store." };
+  if (task.retry_at) stories.push(pastDeadline(task, stories.pop()));
+  return stories.findLast((story) => !story.transient) ?? stories.at(-1) ?? { cause: "Its error is not in the store." };
 }
 
 function pastDeadline({ retry_at }: Task, waitedOn: Story | undefined): Story {
