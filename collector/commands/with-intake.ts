@@ -1,7 +1,10 @@
 import { Intake, type Tally } from "../ingest/intake.ts";
 import { SqliteStore } from "../store/sqlite/sqlite-store.ts";
 import type { Store } from "../store/store.ts";
-import { notice } from "../terminal/output.ts";
+import { notice, progressBar } from "../terminal/output.ts";
+
+export const catchUpShowingProgress = (store: Store): Promise<void> =>
+  store.catchUp(progressBar("Adding up past days"));
 
 /** An intake for a command. Unless `incremental`, every file is read from its start. */
 export async function withIntake(
@@ -12,6 +15,6 @@ export async function withIntake(
   const sqlite = store instanceof SqliteStore ? store : undefined;
   const intake = new Intake(store, notice, incremental ? sqlite : undefined, sqlite?.name);
   await work(intake);
-  if (catchUp) await store.catchUp();
+  if (catchUp) await catchUpShowingProgress(store);
   return intake.tally;
 }

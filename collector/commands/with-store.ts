@@ -7,7 +7,7 @@ import { namedStore, openStore } from "../store/open.ts";
 import { SqliteStore } from "../store/sqlite/sqlite-store.ts";
 import type { Store } from "../store/store.ts";
 import { notice, progressBar } from "../terminal/output.ts";
-import { withIntake } from "./with-intake.ts";
+import { catchUpShowingProgress, withIntake } from "./with-intake.ts";
 
 export interface StoreOptions {
   db?: string;
@@ -18,7 +18,7 @@ export interface StoreOptions {
 export async function syncOwnStore(store: SqliteStore, paths: Paths, sessions: boolean): Promise<void> {
   const options = { ownsJournal: true, sessions, progress: progressBar("Reading pi's sessions") };
   // One report reads new records much faster than they can be rolled up, so that is left to the next command.
-  await store.catchUp();
+  await catchUpShowingProgress(store);
   await withIntake(store, { incremental: true, catchUp: false }, (intake) => syncLocal(paths, intake, options));
   const dropped = readLosses(paths.journal).journal_cap;
   if (dropped > 0)

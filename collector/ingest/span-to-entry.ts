@@ -13,7 +13,7 @@ export interface ReceivedSpan
   resource: Slots;
 }
 
-export type Verdict = { entry: Entry } | { foreign: true } | { rejected: string };
+export type SpanReading = { entry: Entry } | { foreign: true } | { rejected: string };
 
 const VERSION_SLOT = slotOf(SCHEMA_VERSION_ATTRIBUTE);
 const RUN_SLOTS = Object.entries(CI_RESOURCE_ATTRIBUTES).map(([column, name]) => ({ column, slot: slotOf(name) }));
@@ -41,7 +41,7 @@ function addRun(record: Record<string, unknown>, resource: Slots): void {
 }
 
 /** A span of a later schema version is read as far as we know its attributes. */
-export function entryOf(span: ReceivedSpan): Verdict {
+export function entryOf(span: ReceivedSpan): SpanReading {
   const { attributes } = span;
   if (attributes[VERSION_SLOT] === undefined) return { foreign: true };
   const shape = SHAPES.find(({ kindSlot }) => attributes[kindSlot] !== undefined);

@@ -1,4 +1,4 @@
-// Narrows a list to the rows that a figure counted. Each condition here is the twin of a count in some report.
+// Narrows a list to the rows that a figure counted. Each condition here mirrors a count in some report.
 import { GAVE_UP } from "../store/facts/errors.ts";
 import { type Bind, conditionSql, type Filters, filterSql } from "../store/filters.ts";
 import type { Query } from "./query.ts";

@@ -24,8 +24,8 @@ export function cutOffFor(before: string): string {
 export const firstIdAt = (time: string, laterByMs = 0): string =>
   (Date.parse(time) + laterByMs).toString(16).padStart(12, "0");
 
-/** How much later than a live task its imported twin may start. A session file can show one live task as several. */
-export const TWIN_SLACK_MS = 86_400_000;
+/** How much later than a live task its imported duplicate may start. A session file can show one live task as several. */
+export const DUPLICATE_SLACK_MS = 86_400_000;
 
 /** The live end of a task outranks every other record of it. An imported task can still grow. */
 export function withFinalRevisions(records: Records): Records {

@@ -30,7 +30,7 @@ export interface Store extends Queryable {
    * Does the deriving that writes have put off: rollups on SQLite, episodes on ClickHouse. `query` is right without it.
    * Whoever writes should call it now and then, so that reports stay quick and other SQL clients see the episodes.
    */
-  catchUp(): Promise<void>;
+  catchUp(progress?: (done: number, total: number) => void): Promise<void>;
   /** Removes the tasks that started before the time, keeps them from coming back, and says how many there were. */
   prune(before: string): Promise<number>;
   /** Lets pruned tasks in again. */

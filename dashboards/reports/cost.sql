@@ -1,6 +1,6 @@
 -- What retries cost, in time and money.
--- Time lost is failed attempts, waits, overflow compaction, and a hung request that a signal ended. A successful
--- attempt is never a loss. Reported money is what pi reported for failed attempts and those compactions, and its share
+-- Time lost is failed attempts, waits, overflow compaction, and a hung request that a signal ended.
+-- Reported money is what pi reported for failed attempts, cut-off tool calls and those compactions, and its share
 -- is of everything that pi counts. The two estimates, for broken streams and for lost prompt caches, are in no other figure.
 WITH
   sums AS (

@@ -1,4 +1,4 @@
--- Each stretch from a failed attempt to the next good one, across tasks, newest first.
+-- Each episode, from a failure to the next good attempt, across tasks, newest first.
 -- With --provider or --model, these are the whole episodes in which that model failed.
 SELECT
   episode_id, task_id, session_id, started_at, ended_at, ended_by, blocked_ms, idle_ms, failed_attempts, tasks,

@@ -57,12 +57,17 @@ function audit(file, { attempts, tasks }) {
   const ofTasks = compare(tasks, column("SELECT task_id FROM tasks WHERE outcome <> 'unfinished'"));
   const [miscounted] = column(`
     SELECT abs((SELECT count(*) FROM attempts WHERE outcome = 'error') - (SELECT sum(failed_attempts) FROM episodes))`);
+  const [misrolled] = column(`
+    SELECT count(*) FROM rollup_days WHERE NOT is_stale
+    AND (SELECT count(*) FROM attempts WHERE started_at > day AND started_at < day || 'U')
+      <> (SELECT total(attempts) FROM rollup_attempt_facts_1 WHERE started_at > day AND started_at < day || 'U')`);
   const damage = column("PRAGMA integrity_check").filter((line) => line !== "ok");
   db.close();
   return {
     "acknowledged spans lost": ofAttempts.lost + ofTasks.lost,
     "spans doubled": ofAttempts.extra + ofTasks.extra,
     "errors miscounted in episodes": miscounted,
+    "days whose rollup is wrong": misrolled,
     "faults in SQLite's integrity check": damage.length,
   };
 }

@@ -2,7 +2,9 @@ import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { packagePath } from "../../collector/package.ts";
+import { printQuery, runQuery } from "../../collector/reports/query.ts";
 import { SqliteStore } from "../../collector/store/sqlite/sqlite-store.ts";
+import { RELEASES } from "../released/releases.ts";
 import { pluck } from "../support/machine.ts";
 import { run } from "../support/process.ts";
 import { readDirectly, releasedStore } from "../support/released-store.ts";
@@ -30,6 +32,21 @@ test("a released store gains its episodes, its rescuers and its causes", async (
   ]);
   expect(episodes).toHaveLength(11);
 });
+
+test.each(RELEASES)(
+  "the store of $commit keeps every row and figure of its views, and is rolled up",
+  async (release) => {
+    const path = releasedStore(release);
+    const views = readDirectly(path, "SELECT name FROM sqlite_schema WHERE type = 'view'").map(({ name }) => name);
+    // Whether an episode is still open or was abandoned depends on the day, and both readings are of today.
+    const read = () => views.map((view) => readDirectly(path, `SELECT * FROM ${view} ORDER BY started_at, task_id`));
+    const before = read();
+    const store = await openSqlite(path);
+    expect(read()).toMatchObject(before);
+    expect(await runQuery(store, "summary")).toEqual(await store.query(printQuery("summary", {}, store.dialect)));
+    expect(readDirectly(path, "SELECT day FROM rollup_days WHERE is_stale AND day < date()")).toEqual([]);
+  },
+);
 
 test("the views need nothing but SQLite", async () => {
   const path = releasedStore();

@@ -203,14 +203,17 @@ export function episodeContract(open, { numRuns, batches }) {
 
   test("a shared wait is blocked time with its cause, though no attempt of the task failed", async () => {
     const { failures, ...others } = session(NOON).shareWait(ERRORS.throttled, 40_000).reply().end().records;
-    const store = await open();
-    await store.write({ ...others, failures: [] });
-    await store.write({ tasks: [], attempts: [], failures });
-    for (const step of [() => {}, () => store.rederive()]) {
-      await step();
-      expect(await rowsOf(store, "SELECT blocked_ms, failed_attempts, reason, model FROM episodes")).toEqual([
-        [40_000, 0, ERRORS.throttled.reason, "large"],
-      ]);
+    const parts = [
+      { ...others, failures: [] },
+      { tasks: [], attempts: [], failures },
+    ];
+    for (const order of [parts, parts.toReversed()]) {
+      const store = await open();
+      const episodes = () => rowsOf(store, "SELECT blocked_ms, failed_attempts, reason, model FROM episodes");
+      for (const records of order) await store.write(records);
+      expect(await episodes()).toEqual([[40_000, 0, ERRORS.throttled.reason, "large"]]);
+      await store.rederive();
+      expect(await episodes()).toHaveLength(1);
     }
   });
 

@@ -21,7 +21,7 @@ const FILES_WITH_FACTS = readdirSync(packagePath("dashboards/reports"), { recurs
   .flatMap((name) => /^.*(?=\.sql$)/.exec(name) ?? [])
   .filter((file) => readSqlFile(file).includes("{facts"));
 
-/** Tasks and episodes that run across models and past a midnight, here or in India, and their imported twins. */
+/** Tasks and episodes that run across models and past a midnight, here or in India, and their imported duplicates. */
 const STORIES = [-30, -5.6, -1, 18.4].flatMap((hours) => {
   const { entries } = session(MIDNIGHT_MS + hours * HOUR_MS)
     .fail(ERRORS.eof, "marker")
@@ -126,7 +126,7 @@ export function figuresContract(open, { numRuns }) {
         await expectPlainFigures(store, reference, query);
       }
     });
-    // Chance may not meet these: imported tasks that are read again, then hidden by their live twins, and then pruned.
+    // Chance may not meet these: imported tasks that are read again, then hidden by their live duplicates, and then pruned.
     const from = (source) => ({ write: indexesOf((record) => record.source === source) });
     const story = [
       [from("import"), true, { by: "provider" }],

@@ -51,7 +51,10 @@ function laterFormat(layout: Layout, format: number): string[] {
 }
 
 /** Append only. ClickHouse has no transactions, so every statement must be safe to run twice, and by two collectors. */
-const MIGRATIONS = [firstSchema, ...LATER_FORMATS.map((format) => (layout: Layout) => laterFormat(layout, format))];
+export const MIGRATIONS = [
+  firstSchema,
+  ...LATER_FORMATS.map((format) => (layout: Layout) => laterFormat(layout, format)),
+];
 
 export interface Applied {
   version: number;

@@ -1,5 +1,5 @@
 import { KINDS } from "../../../core/recording/records.ts";
-import { firstIdAt, TWIN_SLACK_MS } from "../counting.ts";
+import { DUPLICATE_SLACK_MS, firstIdAt } from "../counting.ts";
 import type { ChangedTask } from "../derived/step.ts";
 import { RECORDS } from "../store.ts";
 import { latest } from "../times.ts";
@@ -43,19 +43,19 @@ export async function prune(tables: Tables, nodes: Link[], cutOff: string): Prom
   await remove(tables, nodes, [["episode_rows", `task_started_at < ${before}`]]);
 }
 
-/** The imported twins of pruned live tasks must stop being hidden, or those tasks could never come back. */
+/** The imported duplicates of pruned live tasks must stop being hidden, or those tasks could never come back. */
 export async function forgetPruning(tables: Tables, nodes: Link[]): Promise<void> {
   const cutOff = await readCutOff(tables);
   if (!cutOff) return;
-  const [from, to] = [firstIdAt(cutOff), firstIdAt(cutOff, TWIN_SLACK_MS)].map((id) => list([id]));
-  // These twins still have rows, and their live tasks may remain. They go until an import brings and checks them again.
+  const [from, to] = [firstIdAt(cutOff), firstIdAt(cutOff, DUPLICATE_SLACK_MS)].map((id) => list([id]));
+  // These duplicates still have rows, and their live tasks may remain. They go until an import brings and checks them again.
   const nearCutOff = await tables.select<{ task_id: string }>(
     `SELECT task_id FROM ${tables.name("hidden_tasks")} WHERE task_id >= ${from} AND task_id < ${to}`,
   );
-  const twinRows = chunksOf(nearCutOff.map((row) => row.task_id)).flatMap((ids) =>
+  const duplicateRows = chunksOf(nearCutOff.map((row) => row.task_id)).flatMap((ids) =>
     KINDS.map((kind): Deletion => [ROW_TABLES[kind], `imported_task_id IN (${list(ids)})`]),
   );
-  await remove(tables, nodes, twinRows);
+  await remove(tables, nodes, duplicateRows);
   await remove(tables, nodes, [["hidden_tasks", `task_id < ${to}`]]);
   await tables.insert("prunings", [{ at_ms: Date.now(), cut_off: "" }]);
 }

@@ -43,11 +43,11 @@ export class Writer {
     const live = keyed.filter((attempt) => !isImported(attempt));
     const wereStored = new Set(former.map((task) => task.task_id));
     const readAgain = importedTasks.filter((task) => readerOf(task) > 0 && wereStored.has(task.task_id));
-    const [twins] = await Promise.all([
-      this.#hideTwins(live, imported),
+    const [duplicates] = await Promise.all([
+      this.#hideDuplicates(live, imported),
       ...[...Map.groupBy(readAgain, readerOf)].map(([reader, tasks]) => this.#dropOlderReadings(tasks, reader)),
     ]);
-    await noteChanges(this.#tables, [...changedTasksOf(kept), ...former, ...twins]);
+    await noteChanges(this.#tables, [...changedTasksOf(kept), ...former, ...duplicates]);
     return pruned;
   }
 
@@ -99,7 +99,7 @@ export class Writer {
   }
 
   /** An imported task that shares an attempt with a live one is the same work, and is hidden whole. */
-  async #hideTwins(live: Attempt[], imported: Attempt[]): Promise<ChangedTask[]> {
+  async #hideDuplicates(live: Attempt[], imported: Attempt[]): Promise<ChangedTask[]> {
     const tables = this.#tables;
     const keysOf = (attempts: Attempt[]): string[] => attempts.map((attempt) => attempt.attempt_key ?? "");
     // Keys start with their time, so one look at their range nearly always shows that nothing was imported from then.
@@ -111,26 +111,26 @@ export class Writer {
         .length > 0
         ? live
         : [];
-    const twinsOfLive = await tables.selectInChunks<Pick<Attempt, "task_id" | "attempt_key">, Attempt>(
+    const duplicatesOfLive = await tables.selectInChunks<Pick<Attempt, "task_id" | "attempt_key">, Attempt>(
       suspects,
       (some) =>
         `SELECT task_id, attempt_key FROM ${tables.name("imported_keys")} WHERE attempt_key IN (${list(keysOf(some))})`,
     );
-    const liveTwins = await tables.selectInChunks(
+    const liveDuplicates = await tables.selectInChunks(
       imported,
       (some) => `SELECT attempt_key FROM ${tables.name("attempt_rows")}
         WHERE ${startedAround(timesOf(some), SLACK_MS)}
         AND source != 'import' AND attempt_key IN (${list(keysOf(some))})`,
     );
-    const liveKeys = new Set(liveTwins.map((row) => row.attempt_key));
-    const twins = [...twinsOfLive, ...imported.filter((attempt) => liveKeys.has(attempt.attempt_key))];
+    const liveKeys = new Set(liveDuplicates.map((row) => row.attempt_key));
+    const duplicates = [...duplicatesOfLive, ...imported.filter((attempt) => liveKeys.has(attempt.attempt_key))];
     await tables.insert(
       "hidden_tasks",
-      [...new Set(twins.map((twin) => twin.task_id))].map((task_id) => ({ task_id })),
+      [...new Set(duplicates.map((duplicate) => duplicate.task_id))].map((task_id) => ({ task_id })),
     );
     const starts = new Map(suspects.map((attempt) => [attempt.attempt_key, attempt.task_started_at]));
     return this.#storedTasks(
-      twinsOfLive.map(({ task_id, attempt_key }) => ({ task_id, started_at: starts.get(attempt_key) ?? "" })),
+      duplicatesOfLive.map(({ task_id, attempt_key }) => ({ task_id, started_at: starts.get(attempt_key) ?? "" })),
     );
   }
 }

@@ -47,13 +47,12 @@ export function changedTasksOf({ tasks = [], attempts = [], failures = [] }: Par
     else if (troubled) known.troubled = true;
   }
   // A session file is read whole, so an imported task has all its attempts even if it is unfinished.
-  for (const task of tasks)
-    note(
-      task,
-      task.started_at,
-      task.outcome === "recovered",
-      task.outcome === "unfinished" && task.source !== "import",
-    );
+  for (const task of tasks) {
+    const { started_at, outcome, source, lost_ms, waiting_until } = task;
+    // Its delays may have come first, when there was no task to give them to.
+    const troubled = outcome === "recovered" || lost_ms > 0 || waiting_until !== null;
+    note(task, started_at, troubled, outcome === "unfinished" && source !== "import");
+  }
   for (const attempt of attempts)
     note(attempt, attempt.task_started_at, attempt.outcome === "error" || attempt.trigger !== "initial", true);
   for (const failure of failures) {

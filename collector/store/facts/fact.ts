@@ -1,6 +1,5 @@
 // A fact table has one row for each thing that reports count, with the columns to add up. It is only a query on the
 // views. SQLite also stores rollups of it: the same columns, added up for each hour or day.
-import type { LABEL_FILTERS } from "../filters.ts";
 
 /** Chooses the records that a fact table is about. */
 export interface Scope {
@@ -18,9 +17,8 @@ export interface Scope {
 
 /** The steps of time that a rollup can have, each with how much of `started_at` names one. */
 export const STEPS = { "ten minutes": 15, hour: 13, day: 10 };
-export type Step = keyof typeof STEPS;
+type Step = keyof typeof STEPS;
 
-export type Label = (typeof LABEL_FILTERS)[number];
 export type Rollup = readonly [step: Step, columns: readonly string[]];
 
 export interface Fact {

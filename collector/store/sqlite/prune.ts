@@ -1,5 +1,5 @@
 import type { Database } from "better-sqlite3";
-import { firstIdAt, TWIN_SLACK_MS } from "../counting.ts";
+import { DUPLICATE_SLACK_MS, firstIdAt } from "../counting.ts";
 import type { ChangedTask } from "../derived/step.ts";
 import { RECORDS } from "../store.ts";
 import { Deriver } from "./deriver.ts";
@@ -26,12 +26,12 @@ export function prune(db: Database, cutOff: string): number {
 }
 
 /**
- * The imported twins of pruned live tasks must stop being hidden, or those tasks could never come back. A twin whose
+ * The imported duplicates of pruned live tasks must stop being hidden, or those tasks could never come back. A duplicate whose
  * live task remains is hidden again when it is next imported.
  */
 export function forgetPruning(db: Database): void {
   const cutOff = db.prepare<[], string | null>("SELECT max(cut_off) FROM prunings").pluck().get();
   if (!cutOff) return;
-  db.prepare("DELETE FROM hidden_tasks WHERE task_id < ?").run(firstIdAt(cutOff, TWIN_SLACK_MS));
+  db.prepare("DELETE FROM hidden_tasks WHERE task_id < ?").run(firstIdAt(cutOff, DUPLICATE_SLACK_MS));
   db.exec("DELETE FROM prunings");
 }

@@ -84,10 +84,11 @@ export class Rollups {
     if (times.length > 0) this.#markTimes.run(JSON.stringify([...new Set(times.map((time) => time.slice(0, 10)))]));
   }
 
-  /** Marks the days of all the tasks that started before a time, and of their attempts. */
+  /** Marks the days of all the tasks that started before a time, and of their attempts and episodes. */
   markTasksBefore(time: string): void {
     const records = `SELECT started_at FROM task_records WHERE started_at < :time
-      UNION ALL SELECT started_at FROM attempt_records WHERE task_started_at < :time`;
+      UNION ALL SELECT started_at FROM attempt_records WHERE task_started_at < :time
+      UNION ALL SELECT started_at FROM episode_records WHERE task_started_at < :time`;
     this.#db.prepare(markDaysOf(records)).run({ time });
   }
 

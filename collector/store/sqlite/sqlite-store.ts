@@ -92,12 +92,14 @@ export class SqliteStore implements Store, Bookmarks {
   }
 
   /** Rollups only save time, so a store that is busy or full goes without. A day at a time lets other writers in. */
-  async catchUp(): Promise<void> {
+  async catchUp(progress?: (done: number, total: number) => void): Promise<void> {
     if (this.readOnly) return;
     const rollups = namingDamage(this.name, () => new Rollups(this.#db));
+    const days = namingDamage(this.name, () => rollups.dueDays());
     try {
-      for (const day of namingDamage(this.name, () => rollups.dueDays())) {
+      for (const [index, day] of days.entries()) {
         this.#withPragma("busy_timeout", ROLLUP_BUSY_TIMEOUT_MS, () => this.#withoutSync(() => rollups.rollUp(day)));
+        progress?.(index + 1, days.length);
         await yieldToEvents();
       }
     } catch (error) {

@@ -94,10 +94,10 @@ export class Writer {
     this.#rollups.markTasks(former.map((task) => task.task_id));
 
     this.#insert(kept, stored, (record) => !isImported(record));
-    const twins = this.#twinsOf(kept.attempts);
-    const storedTwins = this.#storedTasks.all(JSON.stringify(twins));
-    this.#rollups.markTasks(twins);
-    for (const taskId of twins) for (const statement of this.#hide) statement.run(taskId);
+    const duplicates = this.#duplicatesOf(kept.attempts);
+    const storedDuplicates = this.#storedTasks.all(JSON.stringify(duplicates));
+    this.#rollups.markTasks(duplicates);
+    for (const taskId of duplicates) for (const statement of this.#hide) statement.run(taskId);
     const hidden = new Set(this.#hidden.all(JSON.stringify(importedTaskIds)));
     this.#insert(kept, stored, (record) => isImported(record) && !hidden.has(record.task_id));
 
@@ -112,7 +112,7 @@ export class Writer {
     const changedIds = new Set(KINDS.flatMap((kind) => news[kind].flatMap(({ task_id }) => task_id ?? [])));
     this.#rollups.markTasks(changedIds);
     this.#deriver.update(
-      [...changed, ...storedTwins, ...former.filter(({ task_id }) => changedIds.has(task_id))],
+      [...changed, ...storedDuplicates, ...former.filter(({ task_id }) => changedIds.has(task_id))],
       news.attempts.filter(({ task_id }) => !revisedTasks.has(task_id)),
     );
     return pruned;
@@ -145,14 +145,14 @@ export class Writer {
   }
 
   /** An imported task that shares an attempt with a live one is the same work, and goes whole, whichever came first. */
-  #twinsOf(attempts: Attempt[]): string[] {
+  #duplicatesOf(attempts: Attempt[]): string[] {
     const keysOf = (some: Attempt[]): string => JSON.stringify(some.map((attempt) => attempt.attempt_key));
     const imported = attempts.filter(isImported);
     const liveKeys = new Set(this.#liveKeysAmong.all(keysOf(imported)));
-    const twins = new Set([
+    const duplicates = new Set([
       ...this.#importedTasksWith.all(keysOf(attempts.filter((attempt) => !isImported(attempt)))),
       ...imported.filter((attempt) => liveKeys.has(attempt.attempt_key)).map((attempt) => attempt.task_id),
     ]);
-    return [...twins];
+    return [...duplicates];
   }
 }
