@@ -3,7 +3,6 @@ import { isoTime } from "../common/time.ts";
 import { failureKind } from "../errors/failure-kind.ts";
 import {
   type Attempt,
-  blankRecord,
   type Entry,
   type Failure,
   fillRecord,
@@ -23,8 +22,16 @@ import type {
   PlannedRetry,
   TaskStart,
   ToolFailure,
-  WaitCause,
 } from "./task-events.ts";
+import {
+  credit,
+  noProgress,
+  nothingSinceLast,
+  outcomeOf,
+  type TaskProgress,
+  totalsOf,
+  waitedMs,
+} from "./task-progress.ts";
 import {
   addAttempt,
   derivedTotals,
@@ -35,33 +42,6 @@ import {
   rescuerOf,
   taskRevision,
 } from "./totals.ts";
-
-/** How far a task has come. It is plain data, so that an import can stop inside a task and go on in a later run. */
-export interface TaskProgress {
-  totals: Task;
-  /** The triggers of the call under way. */
-  triggers: string[];
-  /** The triggers that are credited with the calls that have succeeded. */
-  credited: string[];
-  /** The model that the first switch to a fallback left. */
-  ownModel?: string;
-  last?: { attempt: Attempt; endedAtMs: number; due?: PlannedRetry };
-  sinceLast: { input?: true; compacted?: boolean; compactionMs: number; sharedWaitMs: number; sharedCause?: WaitCause };
-  /** The number of the latest status that was reported, from 0. */
-  statusNo?: number;
-  someCallFailed: boolean;
-  cancellation?: Cancellation;
-}
-
-const nothingSinceLast = (): TaskProgress["sinceLast"] => ({ compactionMs: 0, sharedWaitMs: 0 });
-
-const noProgress = (): TaskProgress => ({
-  totals: blankRecord("tasks"),
-  triggers: [],
-  credited: [],
-  sinceLast: nothingSinceLast(),
-  someCallFailed: false,
-});
 
 const nameOf = ({ provider, model }: Partial<Attempt>): string => `${provider}/${model}`;
 
@@ -155,7 +135,7 @@ export class TaskRecorder {
   dropRetry(atMs: number | null): void {
     const { totals, last, sinceLast } = this.#progress;
     if (!last?.due) return;
-    totals.wait_ms += this.#waitedMs(atMs ?? 0, true);
+    totals.wait_ms += waitedMs(this.#progress, atMs ?? 0, true);
     last.endedAtMs = Math.max(last.endedAtMs, atMs ?? 0);
     last.due = undefined;
     sinceLast.compactionMs = sinceLast.sharedWaitMs = 0;
@@ -163,13 +143,8 @@ export class TaskRecorder {
 
   noteCancellation(cancellation: Cancellation): void {
     // A session file shows that a task was cancelled before it shows by whom.
-    if (!this.#progress.cancellation?.by)
-      this.#progress.cancellation = {
-        ...cancellation,
-        ...this.#progress.cancellation,
-        by: cancellation.by,
-        signal: cancellation.signal,
-      };
+    const { by, signal } = this.#progress.cancellation?.by ? this.#progress.cancellation : cancellation;
+    this.#progress.cancellation = { ...cancellation, ...this.#progress.cancellation, by, signal };
     this.dropRetry(cancellation.confirmedAtMs);
   }
 
@@ -195,7 +170,7 @@ export class TaskRecorder {
       retry_no: this.nextRetryNo,
       trigger,
       fix: last?.due?.fix,
-      wait_ms: this.#waitedMs(seen.startedAtMs, repeated !== undefined),
+      wait_ms: waitedMs(this.#progress, seen.startedAtMs, repeated !== undefined),
       wait_reason: sinceLast.sharedCause ? "shared" : last?.due?.waitReason,
       on_fallback: choice.onFallback ? 1 : null,
       recovery_cost_usd: recoveryCost(costUsd, choice, { trigger, failed: seen.outcome === "error" }),
@@ -207,7 +182,7 @@ export class TaskRecorder {
       cause_model: cause?.model,
     });
     addAttempt(totals, attempt);
-    this.#credit(attempt);
+    credit(progress, attempt);
     const due = seen.dueRetry && { trigger: seen.dueRetry, waitReason: usualWaitReason(seen.dueRetry) };
     progress.last = { attempt, endedAtMs: seen.startedAtMs + (attempt.duration_ms ?? 0), due };
     progress.sinceLast = nothingSinceLast();
@@ -254,9 +229,9 @@ export class TaskRecorder {
   /** The task's record, if it ended at this time. */
   summary(atMs: number, extra: Partial<Task> = {}): Task {
     const { credited, cancellation } = this.#progress;
-    const [outcome, last] = [this.#outcome(), this.lastAttempt];
+    const [outcome, last] = [outcomeOf(this.#progress), this.lastAttempt];
     const stalled = cancellation?.by === "signal" && last?.outcome === "cancelled";
-    const totals = { ...this.#totals(), stalled_ms: stalled ? last.duration_ms : null };
+    const totals = { ...totalsOf(this.#progress), stalled_ms: stalled ? last.duration_ms : null };
     return this.#record(atMs, outcome, totals, {
       no_answer: outcome === "cancelled" ? null : last?.no_answer,
       rescued_by: outcome === "recovered" ? rescuerOf(new Set(credited)) : null,
@@ -275,8 +250,8 @@ export class TaskRecorder {
    */
   reportStatus(atMs: number, extra: Partial<Task>, openWaitMs = 0): Task {
     this.#progress.statusNo = (this.#progress.statusNo ?? -1) + 1;
-    const totals = this.#totals();
-    if (this.dueRetry) totals.wait_ms = this.#progress.totals.wait_ms + this.#waitedMs(atMs, true);
+    const totals = totalsOf(this.#progress);
+    if (this.dueRetry) totals.wait_ms = this.#progress.totals.wait_ms + waitedMs(this.#progress, atMs, true);
     else totals.wait_ms += openWaitMs;
     const task = this.#record(atMs, "unfinished", totals, extra);
     task.revision = Math.min(task.revision, FINAL_REVISION - 1);
@@ -300,33 +275,9 @@ export class TaskRecorder {
     return makeRecord("tasks", totals, derivedTotals(totals), this.#belonging, context, own, more);
   }
 
-  /** The totals, with a shared wait that no attempt has followed yet. */
-  #totals(): Task {
-    const { totals, sinceLast } = this.#progress;
-    const { provider, model } = totals.attempts === 0 ? { ...totals, ...sinceLast.sharedCause } : totals;
-    return { ...totals, provider, model, wait_ms: totals.wait_ms + sinceLast.sharedWaitMs };
-  }
-
-  /** All the time before a retry is a wait. Before a call's first attempt, only a shared wait is. */
-  #waitedMs(untilMs: number, beforeRetry: boolean): number {
-    const { last, sinceLast } = this.#progress;
-    const gapMs = last && beforeRetry ? untilMs - last.endedAtMs - sinceLast.compactionMs : 0;
-    return Math.max(gapMs, sinceLast.sharedWaitMs);
-  }
-
   #countCompactionTime(durationMs: number): void {
     this.#progress.totals.compaction_ms += durationMs;
     this.#progress.sinceLast.compactionMs += durationMs;
-  }
-
-  /** A fallback is credited only with a reply of its own. If it failed too, recovery still kept the call alive. */
-  #credit({ trigger, outcome, on_fallback }: Attempt): void {
-    const progress = this.#progress;
-    if (trigger === "initial") progress.triggers = [];
-    else if (!progress.triggers.includes(trigger)) progress.triggers.push(trigger);
-    if (outcome !== "ok" || trigger === "initial") return;
-    const credits = progress.triggers.map((used) => (used === "fallback" && !on_fallback ? "recovery" : used));
-    progress.credited = [...new Set([...progress.credited, ...credits])];
   }
 
   /** `name` tells this failure from others after the same attempt. Some providers reuse tool call ids in each reply. */
@@ -363,13 +314,5 @@ export class TaskRecorder {
   /** A record that knows the attempt was repeated beats one that does not; then an original beats a fork's copy. */
   #revision(repeated: boolean): number {
     return (repeated ? 2 : 0) + (this.start.copied ? 0 : 1);
-  }
-
-  #outcome(): string {
-    const { totals, last, cancellation, someCallFailed } = this.#progress;
-    const lastOutcome = last?.attempt.outcome;
-    if (cancellation || lastOutcome === "cancelled") return "cancelled";
-    if (someCallFailed || lastOutcome === "error") return "failed";
-    return totals.failed_attempts > 0 ? "recovered" : "ok";
   }
 }

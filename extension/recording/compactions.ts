@@ -75,13 +75,13 @@ export class Compactions {
     this.#current ??= { startedAtMs: this.#latestStartMs ?? this.#clock.now(), afterOverflow: true, byPi: false };
   }
 
-  /** `spentUsd` is what the request spent of recovery's budget. */
-  readOwnFailure({ durationMs, costUsd = null, ...seen }: FailedSummaryRequest): ErrorReading & { spentUsd: number } {
+  readOwnFailure({ durationMs, costUsd = null, ...seen }: FailedSummaryRequest): ErrorReading {
     const failure = this.#session.errors.read(seen);
     if (this.#current) this.#current.hasOwnFailures = true;
     if (this.#current?.afterOverflow) this.failure = failure;
     this.#recordFailure(failure, durationMs);
-    return { ...failure, spentUsd: this.#task.recordSummaryCost(costUsd, true) };
+    this.#task.recordSummaryCost(costUsd, true);
+    return failure;
   }
 
   /** With no `written`, recovery has given up. A compaction that pi is running ends with pi's own event instead. */

@@ -23,8 +23,8 @@ export function observe(pi: ExtensionAPI, guard: Guard): void {
   pi.on("message_end", guard(({ conversation }, { message }) => conversation.noteMessage(message)));
   pi.on("message_end", guard(({ task }, { message }) => message.role === "user" && task?.recorder.noteInput()));
   pi.on("message_end", guard(({ task }, { message }) => message.role === "custom" && message.customType === RESUME_MESSAGE && task?.recorder.noteResume()));
-  pi.on("tool_execution_start", guard(({ task }, { toolCallId, toolName }) => task?.beginTool(toolCallId, toolName)));
-  pi.on("tool_execution_end", guard(({ task }, event) => task?.endTool(event)));
+  pi.on("tool_execution_start", guard(({ task }, { toolCallId, toolName }) => task?.tools.begin(toolCallId, toolName)));
+  pi.on("tool_execution_end", guard(({ task }, event) => task?.tools.end(event)));
   pi.on("session_before_compact", guard((session, event, ctx) => session.beginCompaction(event, ctx)));
   pi.on("session_compact", guard((session, { compactionEntry }, ctx) => session.endCompaction(compactionEntry, ctx)));
   pi.on("session_compact_failed", guard((session, { aborted, errorMessage = "" }, ctx) => session.failCompaction(aborted ? undefined : errorMessage, ctx)));

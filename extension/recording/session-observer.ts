@@ -29,7 +29,7 @@ import { OtherCosts } from "./other-costs.ts";
 import { obstacleToPrompt, recordSetupFailure, type SetupFailure } from "./setup-failure.ts";
 import { Summary } from "./summary.ts";
 import type { SessionParts, Surroundings } from "./surroundings.ts";
-import { TaskFiles } from "./task-files.ts";
+import { type TaskFile, TaskFiles } from "./task-files.ts";
 import { TaskObserver } from "./task-observer.ts";
 import { liveLabels, taskStart } from "./task-start.ts";
 
@@ -67,7 +67,7 @@ export class SessionObserver implements SessionParts {
     this.otherCosts = new OtherCosts(earlier);
     this.files = new TaskFiles(around.host.agentFolder);
     this.#clock = around.clock;
-    if (earlier.length > 0) this.#closeKilledTasks(ctx);
+    this.#closeKilled(this.files.of(ctx.sessionManager.getSessionId()));
   }
 
   notePrompt(ctx: ExtensionContext): void {
@@ -101,26 +101,25 @@ export class SessionObserver implements SessionParts {
     const observer = this.task;
     if (!observer) return undefined;
     this.task = undefined;
-    const { taskId, spanId, parentSpanId } = observer.recorder.start;
-    const children = this.files.of(taskId).filter(({ task }) => task.outcome !== "unfinished");
-    const paid = costOfChildren(
-      observer.paidTools,
-      children,
-      this.#sessionsFolder(ctx),
-      ctx.sessionManager.getSessionId(),
-    );
+    const children = this.#collectChildren(observer.recorder.start.taskId);
+    const [folder, sessionId] = [this.#sessionsFolder(ctx), ctx.sessionManager.getSessionId()];
     this.readNewEntries(ctx);
-    const otherUsd = (this.otherCosts.take() ?? 0) - paid;
-    const childSessions = children.flatMap(({ task }) => (task.session_file && task.session_id) || []);
-    if (childSessions.length > 0) this.around.noteInSession(TASK_NOTE_ENTRY, { childSessions } satisfies TaskNote);
+    const otherUsd = (this.otherCosts.take() ?? 0) - costOfChildren(observer.tools.paid, children, folder, sessionId);
     if (otherUsd > ROUNDING_USD) observer.recorder.noteOtherCost(otherUsd);
     const task = observer.finish(aborted);
 
     const blocked = [...this.#blockedTime.rangesOf(task), ...children.flatMap((child) => child.blocked ?? [])];
-    const costs = [task.cost_usd, task.compaction_cost_usd, task.other_cost_usd, ...children.map((c) => c.costUsd)];
-    for (const child of children) this.files.remove(child.task);
-    if (task.parent_task_id)
-      this.files.post({ task, spanId, parentSpanId, blocked, costUsd: sum(costs, (usd) => usd ?? 0) });
+    if (task.parent_task_id) {
+      const { spanId, parentSpanId } = observer.recorder.start;
+      const ownUsd = sum([task.cost_usd, task.compaction_cost_usd, task.other_cost_usd], (usd) => usd ?? 0);
+      this.files.post({
+        task,
+        spanId,
+        parentSpanId,
+        blocked,
+        costUsd: ownUsd + sum(children, (child) => child.costUsd ?? 0),
+      });
+    }
     this.lastBlockedMs = coveredMs(blocked);
     this.#lastTask = task;
     return task;
@@ -217,13 +216,24 @@ export class SessionObserver implements SessionParts {
     this.conversation.close();
   }
 
-  /** A task that was killed in a wait could not record its end, so the next pi to open its session does. */
-  #closeKilledTasks({ sessionManager }: ExtensionContext): void {
-    for (const { task, ...spans } of this.files.of(sessionManager.getSessionId())) {
+  /** A task that was killed in a wait could not record its end, so its parent does, or the next pi in its session. */
+  #closeKilled(files: readonly TaskFile[]): void {
+    for (const { task, ...spans } of files) {
       if (task.outcome !== "unfinished" || livenessOf(task, this.around.clock.now()) !== "gone") continue;
       this.around.write({ kind: "tasks", record: killedTask(task, spans) });
       this.files.remove(task);
     }
+  }
+
+  /** Takes what the task's children have left at their end, and names their sessions for an import. */
+  #collectChildren(taskId: string): TaskFile[] {
+    const files = this.files.of(taskId);
+    this.#closeKilled(files);
+    const ended = files.filter(({ task }) => task.outcome !== "unfinished");
+    for (const { task } of ended) this.files.remove(task);
+    const childSessions = files.flatMap(({ task }) => (task.session_file && task.session_id) || []);
+    if (childSessions.length > 0) this.around.noteInSession(TASK_NOTE_ENTRY, { childSessions } satisfies TaskNote);
+    return ended;
   }
 
   #takeSummary(): Summary | undefined {

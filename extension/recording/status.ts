@@ -44,10 +44,6 @@ export class StatusReporter {
     this.#files = files;
   }
 
-  get waiting(): boolean {
-    return this.#wait !== undefined;
-  }
-
   /** `origin` names the model while no attempt does. */
   report(origin: Partial<Task> = {}): Task {
     const openWaitMs = this.#wait ? this.#clock.now() - this.#wait.startedAtMs : 0;

@@ -1,15 +1,10 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import type { ExtensionContext, ToolExecutionEndEvent } from "@earendil-works/pi-coding-agent";
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Clock } from "../../core/common/clock.ts";
-import { randomHex } from "../../core/common/hash.ts";
-import type { ErrorInput } from "../../core/errors/provider-error.ts";
-import { binding, type Reading } from "../../core/limits/tracker.ts";
-import { windowsInFrame, windowsInHeaders } from "../../core/limits/windows.ts";
-import { maxRetries } from "../../core/policy/pi-retry-settings.ts";
-import { estimateCost, reportedCost } from "../../core/recording/cost.ts";
-import { attemptKey, randomId } from "../../core/recording/identity.ts";
+import type { Reading } from "../../core/limits/tracker.ts";
+import { reportedCost } from "../../core/recording/cost.ts";
+import { attemptKey } from "../../core/recording/identity.ts";
 import { NO_ATTEMPT_ENTRY, outputLength, providerText, replyColumns } from "../../core/recording/messages.ts";
-import type { PaidTool } from "../../core/recording/nearby-sessions.ts";
 import {
   ATTEMPT_NOTE_ENTRY,
   type AttemptNote,
@@ -21,18 +16,19 @@ import {
   type TaskNote,
 } from "../../core/recording/notes.ts";
 import { type Attempt, type Task, timeOrNull } from "../../core/recording/records.ts";
-import { failedScriptRequests } from "../../core/recording/script-requests.ts";
 import type { Delay, ModelChoice, Observation, PlannedRetry } from "../../core/recording/task-events.ts";
 import type { TaskRecorder } from "../../core/recording/task-recorder.ts";
 import { FINAL_REVISION, isSentByRecovery, recoveryCost } from "../../core/recording/totals.ts";
+import { answerTo, estimatedCostOf, limitColumns, readLimits, requestColumns } from "./attempt-columns.ts";
 import { offerLink } from "./children.ts";
 import { Compactions } from "./compactions.ts";
 import type { ErrorReading } from "./error-reader.ts";
 import { Interruption } from "./interruption.ts";
-import { modelOf, type Origin, selectedModel } from "./models.ts";
+import { selectedModel } from "./models.ts";
 import type { ProviderRequest } from "./request.ts";
 import { StatusReporter, settingsOf, type Wait } from "./status.ts";
 import type { SessionParts, Surroundings } from "./surroundings.ts";
+import { Tools } from "./tools.ts";
 import { Turn } from "./turn.ts";
 
 export type { ErrorReading };
@@ -58,12 +54,12 @@ export type Handling = Pick<Observation, "pi_action" | "decision" | "next_step" 
 export class TaskObserver {
   readonly recorder: TaskRecorder;
   readonly interruption: Interruption;
+  readonly tools: Tools;
   readonly compactions: Compactions;
   /** The request for the next reply, from `turn_start` until that reply ends. There is none during a wait. */
   turn?: Turn;
   /** The latest replies in a row whose tool calls the output limit cut off. */
   cutOffRun = { replies: 0, costUsd: 0 };
-  readonly paidTools: PaidTool[] = [];
   readonly #clock: Clock;
   readonly #session: SessionParts;
   readonly #around: Surroundings;
@@ -83,6 +79,7 @@ export class TaskObserver {
     const { around } = session;
     this.recorder = recorder;
     this.interruption = new Interruption(clock, () => around.guarded(() => this.#recordDeath(ctx)));
+    this.tools = new Tools(recorder, this.interruption, clock, session.errors);
     this.compactions = new Compactions(this, clock, session);
     this.#clock = clock;
     this.#session = session;
@@ -133,21 +130,16 @@ export class TaskObserver {
     }
     this.#lastWait = undefined;
     const reportedUsd = reportedCost(message.usage);
-    const estimatedUsd = failed && !cancelled && reportedUsd === null ? this.#estimateCost(message, ctx) : null;
+    const estimatedUsd =
+      failed && !cancelled && reportedUsd === null ? estimatedCostOf(message, ctx, this.#session) : null;
     this.#noteAttempt(estimatedUsd);
-    const limit = this.#readLimits(request, message, !failed && !cancelled);
+    const limit = readLimits(request, message, !failed && !cancelled, this.#session);
     const reply = { message, request, cancelled, costUsd: reportedUsd ?? estimatedUsd, choice: this.#choice, limit };
     if (!failed || cancelled) return reply;
     const { provider, model, diagnostics, rawStopReason } = message;
     const text = providerText(message);
     const seen = { text, provider, model, diagnostics, rawStopReason, hadOutput, ...answerTo(request) };
     return { ...reply, failure: this.#session.errors.read(seen) };
-  }
-
-  /** What the reply spends of recovery's budget: its attempt's `recovery_cost_usd`, before that is recorded. */
-  recoveryCostOf({ costUsd, choice, failure }: EndedReply): number {
-    const sent = { trigger: this.recorder.dueRetry, failed: failure !== undefined };
-    return recoveryCost(costUsd, choice ?? { onFallback: false, free: false }, sent) ?? 0;
   }
 
   /** Call it before the next turn, and before the first tool, which may run for long enough to be killed in. */
@@ -158,7 +150,7 @@ export class TaskObserver {
     this.#hasKeyedAttempt = true;
     this.compactions.failure = undefined;
     const attempt = this.recorder.addAttempt({
-      ...this.#observe(request, message, ctx),
+      ...requestColumns(request, message, ctx, this.#around),
       ...columns,
       ...(failure && errors.diagnose(failure)),
       ...limitColumns(failure?.limit ?? reply.limit),
@@ -213,33 +205,12 @@ export class TaskObserver {
     this.#around.noteInSession(DELAY_NOTE_ENTRY, delayNoteOf(delay));
   }
 
-  /** Returns what a summary spent of recovery's budget. */
-  recordSummaryCost(costUsd: number | null, failed: boolean): number {
+  /** Counts what a summary's request spent of recovery's budget, if anything. */
+  recordSummaryCost(costUsd: number | null, failed: boolean): void {
     const spentUsd = this.#choice ? recoveryCost(costUsd, this.#choice, { trigger: "recovery", failed }) : null;
-    if (spentUsd === null) return 0;
+    if (spentUsd === null) return;
     this.recorder.noteRecoveryCost(spentUsd);
     this.#around.noteInSession(TASK_NOTE_ENTRY, { recovery_cost_usd: spentUsd } satisfies TaskNote);
-    return spentUsd;
-  }
-
-  beginTool(toolCallId: string, name: string): void {
-    this.interruption.beginTool(toolCallId, name);
-    offerLink(this.recorder.start, true);
-  }
-
-  endTool({ toolCallId, toolName: name, isError, result }: ToolExecutionEndEvent): void {
-    const [startedAtMs, nowMs] = [this.interruption.endTool(toolCallId), this.#clock.now()];
-    offerLink(this.recorder.start, this.interruption.hasRunningTools);
-    const costUsd = reportedCost(result?.usage);
-    if (costUsd !== null) this.paidTools.push({ ran: [startedAtMs, nowMs], costUsd });
-    const { errors } = this.#session;
-    for (const { id, text, provider, model, ...request } of failedScriptRequests(result?.details)) {
-      const cause = { ...errors.diagnose(errors.read({ text, provider, model })), provider, model };
-      this.recorder.addToolFailure({ ...request, toolCallId: id, startedAtMs, aborted: false, cause });
-    }
-    const aborted = this.interruption.requested;
-    if (isError)
-      this.recorder.addToolFailure({ toolCallId, name, startedAtMs, durationMs: nowMs - startedAtMs, aborted });
   }
 
   /** pi is quitting without ending what is under way. A request that has left is an attempt all the same. */
@@ -247,7 +218,7 @@ export class TaskObserver {
     if (recorder === this.recorder) this.interruption.note();
     if (!this.turn?.underWay) return;
     this.#lastWait = undefined;
-    const seen = this.#observe(this.turn.requestSoFar(), selectedModel(ctx), ctx);
+    const seen = requestColumns(this.turn.requestSoFar(), selectedModel(ctx), ctx, this.#around);
     recorder.addAttempt({ ...seen, choice: this.#choice, outcome: "cancelled" });
   }
 
@@ -291,15 +262,9 @@ export class TaskObserver {
       ...(this.#endRecordedEarly && { revision: FINAL_REVISION + 1 }),
     });
     // A task that ends in a wait leaves no message that says so.
-    if (this.#lastWait) {
-      const { outcome, cancelled_by, cancel_signal, retry_at } = task;
-      this.#around.noteInSession(TASK_NOTE_ENTRY, {
-        outcome,
-        cancelled_by,
-        cancel_signal,
-        retry_at,
-      } satisfies TaskNote);
-    }
+    const { outcome, cancelled_by, cancel_signal, retry_at } = task;
+    const note: TaskNote = { outcome, cancelled_by, cancel_signal, retry_at };
+    if (this.#lastWait) this.#around.noteInSession(TASK_NOTE_ENTRY, note);
     return task;
   }
 
@@ -325,12 +290,6 @@ export class TaskObserver {
     this.#around.noteInSession(ATTEMPT_NOTE_ENTRY, note);
   }
 
-  #readLimits({ response, limitsFrame }: ProviderRequest, origin: Origin, isGood: boolean): Reading | undefined {
-    const [{ limits }, nowMs] = [this.#session, this.#around.clock.now()];
-    const windows = [...windowsInHeaders(response?.headers ?? {}, nowMs), ...windowsInFrame(limitsFrame, nowMs)];
-    return isGood ? limits.noteGoodReply(origin, windows, nowMs) : binding(limits.note(origin, windows, nowMs));
-  }
-
   #countCutOff({ cut_off_calls, cost_usd }: Attempt): void {
     const { replies, costUsd } = this.cutOffRun;
     this.cutOffRun = cut_off_calls
@@ -344,42 +303,11 @@ export class TaskObserver {
     const diagnosis = errors.diagnose(errors.read({ text: "", ...origin, ...answerTo(request) }));
     const { http_status, error_code } = diagnosis;
     this.recorder.addAttempt({
-      ...this.#observe(request, origin, ctx),
+      ...requestColumns(request, origin, ctx, this.#around),
       ...(routine ? { http_status, error_code } : { ...diagnosis, decision: "retry", next_step: "retry" }),
       choice: this.#choice,
       outcome: routine ? "resent" : "error",
       dueRetry: "provider",
     });
   }
-
-  #observe(request: ProviderRequest, origin: Origin, ctx: ExtensionContext): Omit<Observation, "outcome"> {
-    return {
-      ...request.timing(),
-      attempt_id: randomId(request.startedAtMs),
-      span_id: randomHex(16),
-      provider: origin.provider,
-      model: origin.model,
-      max_retries: maxRetries(this.#around.retrySettings()),
-      endpoint_host: URL.parse(modelOf(origin, ctx)?.baseUrl ?? "")?.hostname ?? null,
-      pi_version: this.#around.host.version,
-      mode: this.#around.config().settings.mode,
-    };
-  }
-
-  #estimateCost(message: AssistantMessage, ctx: ExtensionContext): number | null {
-    const prices = modelOf(message, ctx)?.cost;
-    const outputChars = outputLength(message);
-    if (!prices || outputChars === 0) return null;
-    const { cachedTokens } = this.#session.conversation;
-    return estimateCost({ contextTokens: ctx.getContextUsage()?.tokens ?? 0, cachedTokens, outputChars }, prices);
-  }
-}
-
-function limitColumns(limit: Reading | undefined): Partial<Attempt> {
-  if (!limit) return {};
-  return { limit_window_ms: limit.lengthMs, limit_used: limit.used, limit_resets_at: timeOrNull(limit.resetsAtMs) };
-}
-
-function answerTo({ response, errorFrame }: ProviderRequest): Pick<ErrorInput, "response" | "streamError"> {
-  return { response, streamError: errorFrame };
 }

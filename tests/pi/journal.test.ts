@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { listSegments } from "../../core/journal/segments.ts";
 import { earlierRuns } from "../support/earlier-runs.ts";
 import { piMachine } from "../support/machine.ts";
-import { EXTENSION, PI, run, until } from "../support/process.ts";
+import { EXTENSION, PI, run, until, write } from "../support/process.ts";
 
 test("for someone who never runs the CLI, the fiftieth segment has the journal drained into this machine's store", async () => {
   const m = await piMachine();
@@ -17,6 +17,21 @@ test("for someone who never runs the CLI, the fiftieth segment has the journal d
   // The run's own segment may still be open when the drain passes it.
   await until(() => listSegments(m.paths.journal).length <= 1);
   expect([existsSync(teamStore), (await m.tasks()).length]).toEqual([false, 50]);
+});
+
+test("a pi that runs at a low priority starts the drain too, and has nothing to warn of", async () => {
+  const m = await piMachine();
+  earlierRuns(m.paths, 49);
+  // Root may raise a priority, which would hide the fault.
+  const asUser = write(
+    `${m.folder}/as-user.cjs`,
+    `const os = require("node:os");
+    os.getPriority = () => 15;
+    os.setPriority = (_pid, priority) => { if (priority < 15) throw new Error("EACCES"); };
+    require("node:module").syncBuiltinESMExports();`,
+  );
+  expect(await m.print({ env: { NODE_OPTIONS: `--require ${asUser}` } })).toMatchObject({ code: 0, stderr: "" });
+  await until(() => listSegments(m.paths.journal).length <= 1);
 });
 
 // strace shows which thread made each system call.

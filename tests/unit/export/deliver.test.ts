@@ -23,7 +23,7 @@ async function backendFor(answer) {
 }
 
 /** A journal of named spans, in segments of the given sizes, bound for wherever `env` says. */
-function routeWith(env, segmentSizes) {
+function routeWith(env, segmentSizes, attributesOf = () => ({})) {
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
   onTestFinished(() => vi.unstubAllEnvs());
   const [folder, destination, makeSpan] = [scratchFolder(), destinationFrom(env), outgoingMaker()];
@@ -32,7 +32,14 @@ function routeWith(env, segmentSizes) {
   let index = 0;
   for (const size of segmentSizes) {
     for (let line = 0; line < size; line++) {
-      const span = { ...ids, name: nameOf(index++), kind: 0, startMs: 1000, endMs: 2000, attributes: {} };
+      const span = {
+        ...ids,
+        name: nameOf(index),
+        kind: 0,
+        startMs: 1000,
+        endMs: 2000,
+        attributes: attributesOf(index++),
+      };
       journal.append(toJsonLine([makeSpan({ span, resource: {} })]));
     }
     journal.close();
@@ -43,6 +50,25 @@ function routeWith(env, segmentSizes) {
 const asJsonTo = ({ url }) => ({ OTEL_EXPORTER_OTLP_ENDPOINT: url, OTEL_EXPORTER_OTLP_PROTOCOL: "http/json" });
 const deliverAll = (route) => Array.fromAsync(deliver(route, listSegments(route.journal)));
 const left = ({ journal }) => pluck(readBacklogs(journal), "waiting", "setAside");
+
+test("a status that its task's next record replaces stays behind, and so does what is local", async () => {
+  const backend = await backendFor();
+  const tasks = [
+    ["a", "unfinished"],
+    ["b", "unfinished"],
+    ["a", "ok"],
+    ["b", "unfinished"],
+  ];
+  const route = routeWith(asJsonTo(backend), [4], (index) => ({
+    "retrace.task.id": tasks[index][0],
+    "retrace.task.outcome": tasks[index][1],
+    "retrace.task.folder": "/home/a/shop",
+  }));
+  await deliverAll(route);
+  expect(pluck(backend.spans(), "name")).toEqual([nameOf(2), nameOf(3)]);
+  expect(String(backend.requests[0].body)).not.toContain("/home/a");
+  expect(left(route).flat().filter(Boolean)).toEqual([]);
+});
 
 test("whichever spans are refused, and wherever delivery is cut short, each other span arrives once and in order", async () => {
   const backend = await backendFor();

@@ -165,7 +165,7 @@ test("a request of a codemode script that fails is a failure, live and on import
       { ...row, id: "t/2", status: "ok" },
     ],
   };
-  o.task.endTool({ toolCallId: "t", toolName: "codemode", isError: false, result: { details } });
+  o.task.tools.end({ toolCallId: "t", toolName: "codemode", isError: false, result: { details } });
   o.append({ type: "message", message: { role: "toolResult", toolCallId: "t", toolName: "codemode", details } });
   for (const { failures } of [o, await importedSteps(o.file)]) {
     expect(pluck(failures, "stage", "name", "provider", "model", "http_status", "duration_ms")).toEqual([
@@ -176,11 +176,11 @@ test("a request of a codemode script that fails is a failure, live and on import
 
 test("the link for children is offered only while tools run, and only while it is clear whose they are", () => {
   const [one, other] = [observing(), observing()];
-  const endTool = ({ task }) => task.endTool({ toolCallId: "t", toolName: "bash" });
+  const endTool = ({ task }) => task.tools.end({ toolCallId: "t", toolName: "bash" });
   const inherited = process.env[PARENT_VARIABLE];
-  one.task.beginTool("t", "bash");
+  one.task.tools.begin("t", "bash");
   expect(process.env[PARENT_VARIABLE]).toContain(one.tasks[0].task_id);
-  other.task.beginTool("t", "bash");
+  other.task.tools.begin("t", "bash");
   expect(process.env[PARENT_VARIABLE]).toBe(inherited);
   endTool(one);
   expect(process.env[PARENT_VARIABLE]).toContain(other.tasks[0].task_id);
