@@ -4,12 +4,11 @@ import { isObject, tryParseJson } from "../../core/common/errors.ts";
 import { sum } from "../../core/common/lists.ts";
 import { hasEnded, thisHost } from "../../core/common/processes.ts";
 import { startOf } from "../../core/common/time.ts";
+import { PARENT_VARIABLE } from "../../core/config/parent-task.ts";
 import { NearbySessions, type PaidTool, type TimeRange } from "../../core/recording/nearby-sessions.ts";
 import type { TaskStart } from "../../core/recording/task-events.ts";
 import { parseTraceparent } from "../../core/spans/tracer.ts";
 import type { TaskFile } from "./task-files.ts";
-
-export const PARENT_VARIABLE = "PI_RETRACE_PARENT";
 
 /** Some file systems keep times in whole seconds, or in pairs of them. */
 const FILE_TIMES_LAG_MS = 2000;

@@ -2,11 +2,12 @@
 import { hostname } from "node:os";
 import { expect, onTestFinished, test } from "vitest";
 import { configReader } from "../../../core/config/load.ts";
+import { PARENT_VARIABLE } from "../../../core/config/parent-task.ts";
 import { pathsIn } from "../../../core/config/paths.ts";
 import { ALIVE_FOR_MS, livenessOf } from "../../../core/recording/liveness.ts";
 import { addEntry, noRecords } from "../../../core/recording/records.ts";
 import { resourceFromEnvironment, toOutgoing } from "../../../core/spans/tracer.ts";
-import { coveredMs, PARENT_VARIABLE } from "../../../extension/recording/children.ts";
+import { coveredMs } from "../../../extension/recording/children.ts";
 import { SessionObserver } from "../../../extension/recording/session-observer.ts";
 import { fakeClock } from "../../support/fake-clock.ts";
 import { importedSteps } from "../../support/importing.ts";
