@@ -10,6 +10,7 @@ import { readLines } from "../common/files.ts";
 import { randomHex } from "../common/hash.ts";
 import { sum } from "../common/lists.ts";
 import { hasEnded, thisHost } from "../common/processes.ts";
+import { STATUS_SPAN_NAME } from "../spans/attributes.ts";
 
 /** The destination of a segment written while export was off. */
 export const NO_DESTINATION = "local";
@@ -65,11 +66,14 @@ export function awaitsExport(segment: Segment): boolean {
   return segment.destinationId !== NO_DESTINATION && !segment.delivered && sentOffset(segment) < sizeOf(segment);
 }
 
-/** A line is a span. */
+const STATUS_SPAN = `"name":"${STATUS_SPAN_NAME}"`;
+
+/** A line is a span. A status is not counted, since the next record of its task replaces it. */
 export function countSpans({ path }: Segment, offset = 0): number {
   let spans = 0;
   unlessMissing(() => {
-    for (const line of readLines(path, offset)) if (line.text && line.terminated) spans++;
+    for (const line of readLines(path, offset))
+      if (line.text && line.terminated && !line.text.includes(STATUS_SPAN)) spans++;
   });
   return spans;
 }

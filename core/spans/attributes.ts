@@ -4,6 +4,8 @@ import { type Kind, LOCAL_FIELDS } from "../recording/records.ts";
 
 export const SCHEMA_VERSION = 1;
 export const SCHEMA_VERSION_ATTRIBUTE = "retrace.schema_version";
+/** Of the span that says that a task is still under way. */
+export const STATUS_SPAN_NAME = "status pi";
 export const ERROR_TEXT_ATTRIBUTE = ERROR_FIELDS.error_text.attribute;
 export const LOCAL_ATTRIBUTES = LOCAL_FIELDS.map(([, { attribute }]) => attribute);
 

@@ -6,6 +6,7 @@ import {
   conventionalProvider,
   SCHEMA_VERSION,
   SCHEMA_VERSION_ATTRIBUTE,
+  STATUS_SPAN_NAME,
 } from "./attributes.ts";
 
 /** A finished span as plain data: made from a record, or read back from OTLP. */
@@ -32,7 +33,7 @@ interface Face {
 
 function taskFace(task: Task): Face {
   if (task.outcome === "unfinished" && task.source !== "import") {
-    return { name: "status pi", kind: SpanKind.INTERNAL, errorType: null, conventions: {} };
+    return { name: STATUS_SPAN_NAME, kind: SpanKind.INTERNAL, errorType: null, conventions: {} };
   }
   return {
     name: "invoke_agent pi",

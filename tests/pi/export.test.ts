@@ -32,7 +32,7 @@ function backlog(m, env, entries, spansPerSegment) {
   journal.close();
 }
 
-test("a collector on another machine ends up with pi's own rows, less their error text", async () => {
+test("a collector on another machine ends up with pi's own rows, less their error text and paths", async () => {
   const team = machine({ PI_RETRACE_TOKEN: "team-token" });
   const { url } = await team.serve();
   const env = to(url, {
@@ -47,7 +47,8 @@ test("a collector on another machine ends up with pi's own rows, less their erro
   expect(pluck(attempts, "trigger")).toEqual(["initial", "native", "initial", "marker"]);
   const withoutText = (rows) => rows.map((row) => ({ ...row, error_text: null }));
   expect(await team.attempts()).toEqual(withoutText(attempts));
-  expect(await team.tasks()).toEqual(await m.tasks());
+  const local = { process_id: null, folder: null, session_file: null };
+  expect(await team.tasks()).toEqual((await m.tasks()).map((task) => ({ ...task, ...local })));
   expect(await team.failures()).toEqual(withoutText(await m.failures()));
 });
 
