@@ -43,7 +43,7 @@ async function emptyView(store: Store, { report, filters, caveat }: Report): Pro
   const hasTasks = (await store.query("SELECT task_id FROM tasks LIMIT 1")).rows.length > 0;
   if (!hasTasks) return `No tasks are recorded yet. Next:\n${labelled(FIRST_STEPS, "  ")}`;
   // That there was no incident, or that no setting would have helped, is an answer in the report's own words.
-  if (caveat && (report === "advice" || report === "incidents")) return undefined;
+  if (caveat && ["advice", "incidents", "limits"].includes(report)) return undefined;
   const narrowed = Object.keys(filters).length > 0;
   return wrap(
     `The ${report} report has no rows${narrowed ? " for this range and these filters. Try without them." : "."}`,

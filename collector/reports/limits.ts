@@ -36,6 +36,9 @@ type Block = { failed_at: string; overlap_ms: number; blocked_ms: number };
 /** Readings of one reset differ a little, whereas the next reset is a whole window later. */
 const SAME_RESET_WITHIN = 0.1;
 
+const NO_LIMITS =
+  "No reply here reported a limit of an hour or more. Claude and ChatGPT plans report theirs, but imported sessions do not hold them.";
+
 const COLUMNS: (keyof LimitRow)[] = [
   "provider",
   "window_ms",
@@ -104,6 +107,6 @@ export const limits: ReportDefinition = {
       const figures = { fills: countFills(full, window_ms), blocked_ms: await blockedMs(store, query, full) };
       rows.push({ provider, window_ms, ...figures, ...readings });
     }
-    return { columns: COLUMNS, rows, projects, models };
+    return { columns: COLUMNS, rows, projects, models, ...(rows.length === 0 && { caveat: NO_LIMITS }) };
   },
 };

@@ -1,10 +1,7 @@
 import { windowName } from "../../core/limits/window-length.ts";
 import type { Report } from "../reports/catalog.ts";
 import type { Row } from "../store/store.ts";
-import { column, table, wrap } from "./table.ts";
-
-const NO_LIMITS =
-  "No reply in this range reported a limit of an hour or more. Subscriptions to Claude and ChatGPT do; imported sessions do not.";
+import { column, table } from "./table.ts";
 
 function useTable(heading: string, rows: Row[]): string {
   return table(
@@ -21,7 +18,7 @@ function useTable(heading: string, rows: Row[]): string {
 }
 
 export function limitsView({ rows, projects = [], models = [] }: Report): string {
-  if (rows.length === 0) return wrap(NO_LIMITS);
+  if (rows.length === 0) return "";
   const windows = table(
     [
       column("provider", "provider", "text", "cut"),
