@@ -42,4 +42,9 @@ export const CORRECTIONS = [
     at: /^commands\/rules list\/(proxy-error-page|wrapped-bad-request|network-timeout|broad-code-overloaded)$/,
     holds: (_was, now) => now === undefined,
   },
+  {
+    why: "With recovery on, a call that a lower `retry.maxRetries` would have ended is carried on, and so is not lost.",
+    at: /reports?[ /]budget(\/body)?\/rows\/\d+\/(retries_saved|saved_ms|recoveries_lost|tasks_lost)$/,
+    holds: (was, now) => now < was,
+  },
 ];
