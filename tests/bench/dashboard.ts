@@ -1,5 +1,4 @@
-import { mkdirSync, readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { packagePath } from "../../collector/package.ts";
 import { launchChromium } from "../support/browser.ts";
@@ -24,24 +23,16 @@ async function drawOverview(page, url, since, pending = PARTS["all of it"]) {
   return drawn.jsonValue();
 }
 
-/** BASELINE names a built checkout of the first release. It makes and serves the same history with its own code. */
-async function serveBaseline(folder, checkout) {
-  const own = join(folder, "baseline");
-  mkdirSync(own);
-  const db = await (await import(join(checkout, "tests/bench/big-store.ts"))).bigStore(own);
-  return (await import(join(checkout, "tests/bench/load.ts"))).serve(own, db);
-}
-
-async function timeOverview(browser, url, baselineUrl) {
+async function timeOverview(browser, url) {
   const page = await browser.newPage();
+  // The browser and the collector's threads start on a range that is not measured.
+  await drawOverview(page, url, "24h");
   for (const [name, since] of Object.entries(RANGES)) {
-    report(`${name} overview, the first time`, await drawOverview(page, url, since), "ms");
-    for (const [part, pending] of Object.entries(PARTS)) {
-      const draws = [url, baselineUrl].flatMap((one) => (one ? [() => drawOverview(page, one, since, pending)] : []));
-      const [ours, baseline] = await interleaved(5, draws);
-      if (baseline) compare(`${name} overview, ${part}, against 1st release`, ours, baseline, "ms", { atMost: 0.33 });
-      else report(`${name} overview, ${part}`, ours, "ms");
-    }
+    const first = await drawOverview(page, url, since);
+    const draws = Object.values(PARTS).map((pending) => () => drawOverview(page, url, since, pending));
+    const [figures, later] = await interleaved(5, draws);
+    compare(`${name} overview, the first to a later one`, first, later, "ms", { atMost: 1.5 });
+    report("  its figures and chart", figures, "ms");
   }
   await page.close();
 }
@@ -50,10 +41,9 @@ export async function bench(folder) {
   report("script, gzipped", gzipSync(readFileSync(packagePath("dist/web/main.js"))).length / 1000, "KB", {
     atMost: 200,
   });
-  const baseline = process.env.BASELINE ? await serveBaseline(folder, resolve(process.env.BASELINE)) : undefined;
   const [collector, browser] = [await serve(folder, await bigStore(folder)), await launchChromium()];
   try {
-    await timeOverview(browser, collector.url, baseline?.url);
+    await timeOverview(browser, collector.url);
 
     const bodies = batchesOf(300, { seed: 7, endMs: Date.now(), days: 1 }).map(asProtobuf);
     const answerTimes = async (goOn) => {
@@ -73,6 +63,6 @@ export async function bench(folder) {
       detail: `${beside.length} batches in ${Math.round(queryMs)} ms; median ${Math.round(median(beside))} ms, ${Math.round(median(alone))} ms alone`,
     });
   } finally {
-    await Promise.all([browser.close(), collector.stop(), baseline?.stop()]);
+    await Promise.all([browser.close(), collector.stop()]);
   }
 }

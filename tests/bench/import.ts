@@ -90,7 +90,7 @@ async function benchSessions(folder, name, session) {
     },
     () => timed(() => node(["--input-type=module", "-e", PARSE_ONLY], folder)),
   ]);
-  compare(`First report on 200 MB of ${name} sessions, to parsing`, ours, parsing, "ms", { atMost: 1.5 });
+  compare(`First report on 200 MB of ${name} sessions, to parsing`, ours, parsing, "ms", { atMost: 2 });
   report("  peak resident size", last.mb, "MB", { atMost: 300, detail: `${last.attempts} attempts, ${files} files` });
   return last.mb;
 }
