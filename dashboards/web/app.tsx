@@ -14,6 +14,7 @@ import { Errors } from "./pages/errors.tsx";
 import { FirstSteps } from "./pages/first-steps.tsx";
 import { IncidentPage } from "./pages/incident.tsx";
 import { Incidents } from "./pages/incidents.tsx";
+import { Limits } from "./pages/limits.tsx";
 import { Models } from "./pages/models.tsx";
 import { Overview } from "./pages/overview/overview.tsx";
 import { Recovery } from "./pages/recovery.tsx";
@@ -32,6 +33,7 @@ const PAGES: { path: string; name?: string; under?: string; List: Page; One?: Pa
   { path: "incidents", name: "Incidents", List: Incidents, One: IncidentPage },
   { path: "errors", name: "Errors", List: Errors, One: ErrorGroupPage },
   { path: "models", name: "Models", List: Models },
+  { path: "limits", name: "Limits", List: Limits },
   { path: "recovery", name: "Recovery", List: Recovery },
   { path: "tasks", name: "Tasks", List: Tasks, One: TaskPage },
   { path: "attempts", under: "tasks", List: Attempts },

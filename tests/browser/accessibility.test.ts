@@ -1,12 +1,25 @@
 import axe from "axe-core";
 import { expect, test } from "vitest";
 import { toEntries, toRecords } from "../support/history.ts";
+import { limitHistory } from "../support/limit-history.ts";
 import { ERRORS, session } from "../support/scripted-session.ts";
-import { after, card, everyPage, open, PHONE, paramsOf, serving, sharedDashboard, teamHistory } from "./steps.ts";
+import {
+  after,
+  card,
+  DAY,
+  everyPage,
+  NOW,
+  open,
+  PHONE,
+  paramsOf,
+  serving,
+  sharedDashboard,
+  teamHistory,
+} from "./steps.ts";
 
 const showTeam = sharedDashboard(() => {
   const waiting = session(Date.now()).failUntil(ERRORS.cap, Date.now() + 3_600_000);
-  return toRecords([...toEntries(teamHistory()), ...waiting.entries]);
+  return toRecords([...toEntries(teamHistory()), ...toEntries(limitHistory(NOW - 2 * DAY)), ...waiting.entries]);
 });
 
 async function violationsOn(page) {

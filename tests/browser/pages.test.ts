@@ -191,6 +191,8 @@ test("markup from a sender shows as text on every page, and fits a phone", async
   for (const record of [...records.tasks, ...records.attempts]) {
     const { error_text, fingerprint } = record.outcome === "error" ? diagnose(`500: ${markup}`) : record;
     const labels = { provider: markup, model: markup, project: markup, host: markup };
+    if (record.attempt_id)
+      Object.assign(record, { limit_window_ms: 5 * HOUR, limit_used: 0.5, fix: record.attempt_no > 1 ? markup : null });
     Object.assign(record, labels, record.attempt_id && { error_text, fingerprint, rule_id: record.rule_id && markup });
   }
   const page = await showing(records, "", PHONE);

@@ -1,6 +1,8 @@
-// What recovery did and spent, children, and who is waiting. Each story has a project of its own.
+// What recovery did and spent, children, limits, and who is waiting. Each story has a project of its own.
 import { expect, test } from "vitest";
 import { isoTime } from "../../core/common/time.ts";
+import { toEntries } from "../support/history.ts";
+import { limitHistory } from "../support/limit-history.ts";
 import { ERRORS, recordsOf, session } from "../support/scripted-session.ts";
 import {
   card,
@@ -74,7 +76,11 @@ const waiters = [
   waiting("killed", { wait_reason: "reset", alive_until: isoTime(Date.now() - 1000) }),
 ];
 
-const show = sharedDashboard(() => recordsOf(onFallback, fixed, probed, shared, parent, ...children, ...waiters));
+const subscriber = { entries: toEntries(limitHistory(NOW - 30 * HOUR)) };
+
+const show = sharedDashboard(() =>
+  recordsOf(onFallback, fixed, probed, shared, parent, ...children, ...waiters, subscriber),
+);
 const showTask = (story, options) => show(`tasks/${taskOf(story).task_id}`, options);
 const rowsOf = (page, name) => textsOf(card(page, name).locator("tbody tr"));
 const stepsOf = (page) => textsOf(page.locator(".step:not(.scale) > :first-child"));
@@ -102,7 +108,7 @@ test("the recovery page counts fixes, probes and shared waits, and each number o
       "Shared another pi's wait 1 1 100.0% 40.0 s",
     ]),
   );
-  const { followed, wrong } = await walkNumbers(page, ["#/recovery", "#/recovery?model=large"]);
+  const { followed, wrong } = await walkNumbers(page, ["#/recovery?project=recovery", "#/recovery?model=large"]);
   expect([wrong, followed > 20]).toEqual([[], true]);
 });
 
@@ -137,4 +143,15 @@ test("a task that shares a wait is waiting, and one whose pi is gone is not", as
   expect((await stepsOf(page)).at(-1)).toMatch(/^Waiting until /);
   const gone = await showTask(waiters[1], { now: Date.now() });
   expect(await gone.locator("main").innerText()).not.toMatch(/Waiting until|Leave pi running/);
+});
+
+test("the limits page says how often a window filled, how long that blocked, and who used it", async () => {
+  const page = await show("limits");
+  expect(await rowsOf(page, "Windows")).toContainEqual(
+    expect.stringMatching(/^5-hour limit anthropic 25.0% 1 h( \d min)? ago 17:00 CET in [34] h.* 100.0% 2 1 h 30 min$/),
+  );
+  expect(await rowsOf(page, "Use by project")).toEqual([
+    "shop anthropic 75.0% 2 2,000 $3.00",
+    "docs anthropic 25.0% 1 1,000 $1.00",
+  ]);
 });

@@ -147,6 +147,7 @@ export async function* everyPage(page) {
     ["Incidents", true],
     ["Errors", true],
     ["Models"],
+    ["Limits"],
     ["Recovery"],
     ["Rules"],
     ["Tasks"],

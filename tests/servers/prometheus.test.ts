@@ -71,7 +71,7 @@ test("every query of the Grafana dashboard gives the right figures, and real tra
     [
       oneTask(startMs, [{}], { model: "steady" }),
       oneTask(startMs, [{}]),
-      oneTask(startMs, [ERRORS.overloaded, ERRORS.overloaded, {}], { wasted_cost_usd: 0.25 }),
+      oneTask(startMs, [ERRORS.overloaded, ERRORS.overloaded, {}], { wasted_cost_usd: 0.25, recovery_cost_usd: 2 }),
       oneTask(startMs, [ERRORS.auth]),
     ].flat(),
   );
@@ -96,6 +96,7 @@ test("every query of the Grafana dashboard gives the right figures, and real tra
     "Tasks that need a person": { "": 1 },
     "Recovered tasks": { "": 1 },
     "Cost of retries": { "": 0.25 },
+    "Recovery spent": { "": 2 },
     "Attempt failure rate": { "p/m": 0.6, "p/steady": 0 },
     "Errors by reason": { overloaded: 2, auth: 1 },
     "Tasks by outcome": { ok: 2, recovered: 1, failed: 1 },

@@ -3,10 +3,11 @@ import type { AdviceRow as Advice } from "../../../collector/analysis/advice/wor
 import type { Ending } from "../../../collector/analysis/ending.ts";
 import type { Incident as FoundIncident } from "../../../collector/analysis/incidents/incident.ts";
 import type { Headline as HeadlineAnswer } from "../../../collector/reports/headline.ts";
+import type { LimitRow, LimitUse } from "../../../collector/reports/limits.ts";
 import type { GroupRule } from "../../../collector/rule-loop/suggest.ts";
 import type { Attempt, Failure, Task as TaskRecord } from "../../../core/recording/records.ts";
 
-export type { Advice, Attempt, Failure };
+export type { Advice, Attempt, Failure, LimitRow, LimitUse };
 export type Task = TaskRecord & { retry_cost_usd: number | null };
 
 type Numbers<Name extends string> = Record<Name, number>;
@@ -95,6 +96,8 @@ export interface TaskDetail {
 export type Waiter = Texts<"task_id" | "waiting_until"> &
   MaybeTexts<"project" | "host" | "provider" | "model" | "reason" | "wait_reason" | "parent_task_id">;
 
+export type Limits = Report<LimitRow> & Record<"projects" | "models", LimitUse[]>;
+
 export type RecoveryRow = Pick<Attempt, "trigger" | "fix" | "wait_reason"> &
   Numbers<"attempts" | "succeeded" | "wait_ms">;
 
@@ -103,7 +106,16 @@ export type RuleEffect = Texts<"rule_id"> &
   Numbers<"hits" | "retries_caused" | "tasks_rescued" | "stops" | "blocked_by_pi">;
 
 export type BudgetStep = MaybeNumbers<"success_rate" | "saved_cost_usd"> &
-  Numbers<"attempt_no" | "attempts" | "succeeded" | "max_retries" | "retries_saved" | "saved_ms" | "tasks_lost">;
+  Numbers<
+    | "attempt_no"
+    | "attempts"
+    | "succeeded"
+    | "max_retries"
+    | "retries_saved"
+    | "saved_ms"
+    | "tasks_lost"
+    | "retries_left_to_recovery"
+  >;
 
 export interface Suggestions {
   suggestions: (Texts<"evidence" | "example"> &

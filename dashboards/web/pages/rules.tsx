@@ -58,19 +58,23 @@ const CHANCE_COLUMNS: Column<BudgetStep>[] = [
 ];
 
 /** The retries that a lower budget would not have allowed. They go by pi's own count, not by their place in the call. */
-const beyond = (step: BudgetStep): Params => ({ min_attempt_no: 2, min_retry_no: step.max_retries + 1 });
+function linkBeyond(step: BudgetStep, list: string, more?: Params): string | null {
+  // The figures leave out what recovery would have done in pi's place, which no list can.
+  if (step.retries_left_to_recovery > 0) return null;
+  return linkTo(list, { min_attempt_no: 2, min_retry_no: step.max_retries + 1, ...more });
+}
 
 const SAVING_COLUMNS: Column<BudgetStep>[] = [
   { heading: "Budget", cell: (step) => <b>maxRetries {step.max_retries}</b> },
   {
     heading: "Retries saved",
-    cell: (step) => <Tally value={step.retries_saved} href={linkTo("attempts", beyond(step))} />,
+    cell: (step) => <Tally value={step.retries_saved} href={linkBeyond(step, "attempts")} />,
   },
   { heading: "Time saved", cell: (step) => duration(step.saved_ms) },
   { heading: "Money saved", cell: (step) => money(step.saved_cost_usd) },
   {
     heading: "More tasks lost",
-    cell: (step) => <Tally value={step.tasks_lost} href={linkTo("tasks", { ...beyond(step), outcome: "recovered" })} />,
+    cell: (step) => <Tally value={step.tasks_lost} href={linkBeyond(step, "tasks", { outcome: "recovered" })} />,
   },
 ];
 
