@@ -1,5 +1,6 @@
 import { type Context, type Env, Hono } from "hono";
 import type { Clock } from "../../core/common/clock.ts";
+import { isoTime } from "../../core/common/time.ts";
 import type { Config } from "../../core/config/load.ts";
 import { LOCAL_FIELDS } from "../../core/recording/records.ts";
 import { summaryAdvice } from "../reports/advice.ts";
@@ -97,8 +98,8 @@ export function api({ tokens, store, health, clock, config, localGaps }: ApiCont
       LABEL_FILTERS.map((label) => [label, [...new Set(rows.flatMap((row) => row[label] ?? []))]]),
     );
   });
-  route("/status", async (_, c) => ({
-    ...(await storedSpan(store, clock.now())),
+  route("/status", async ({ filters }, c) => ({
+    ...(await storedSpan(store, filters.until ?? isoTime(clock.now()))),
     last_arrival_at: health.lastArrivalAt,
     gaps: [...receiverGaps(health), ...(await localGaps())],
     signed_in: Boolean(tokens) && hasCookie(c),

@@ -1,18 +1,15 @@
 // What the store holds and what it lacks. Every page needs this before it can choose its range.
 import { plural } from "../../core/common/text.ts";
-import { HOUR_MS, isoTime } from "../../core/common/time.ts";
 import { runQuery } from "../reports/query.ts";
 import type { Filters } from "../store/filters.ts";
 import type { Queryable, Row } from "../store/store.ts";
 import type { Health } from "./health.ts";
 
-/** How far ahead of ours a sender's clock may be without its records counting as dated in the future. */
-const CLOCK_SKEW_MS = HOUR_MS;
-
-export async function storedSpan(store: Queryable, nowMs: number): Promise<Row> {
+/** `newest_past_at` leaves out the records from `until` on, which a wrong clock may have dated in the future. */
+export async function storedSpan(store: Queryable, until: string): Promise<Row> {
   const spanOf = async (filters: Filters): Promise<Row> =>
     (await runQuery(store, "parts/stored-span", { filters })).rows[0] ?? {};
-  const [whole, until] = [await spanOf({}), isoTime(nowMs + CLOCK_SKEW_MS)];
+  const whole = await spanOf({});
   const past = String(whole.newest_at ?? "") < until ? whole : await spanOf({ until });
   return { ...whole, newest_past_at: past.newest_at ?? null };
 }

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { isoTime } from "../../core/common/time.ts";
 import { PageHeading } from "./components/layout.tsx";
 import { FailureBanners, Loaded } from "./components/loaded.tsx";
 import { NowStrip } from "./components/now-strip.tsx";
@@ -24,6 +25,7 @@ import { Tasks } from "./pages/tasks.tsx";
 import { usePlaceMemory } from "./routing/place.ts";
 import { linkTo, type Route, useRoute } from "./routing/route.ts";
 import { fromNow, moment } from "./text/dates.ts";
+import { endOfPresent } from "./time/range.ts";
 
 type Page = (route: Route) => VNode;
 
@@ -92,7 +94,7 @@ export function App(): VNode {
   const route = useRoute();
   const status = useLoad(
     "status",
-    (signal) => request<Status>("status", {}, signal, STATUS_TIMEOUT_MS),
+    (signal) => request<Status>("status", { until: isoTime(endOfPresent(Date.now())) }, signal, STATUS_TIMEOUT_MS),
     STATUS_REFRESH_MS,
   );
   const page = PAGES.find(({ path }) => path === route.page);

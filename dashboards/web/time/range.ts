@@ -51,10 +51,13 @@ export function parseRange({ since = ALL_TIME, until }: RangeParams, nowMs: numb
   return { sinceMs, untilMs };
 }
 
-/** A sender's clock may be a little ahead, but what is dated next year is not of the last 7 days. */
+/** A sender's clock may be a little ahead, so only what is dated after this counts as the future. */
+export const endOfPresent = (nowMs: number): number => (Math.ceil(nowMs / HOUR_MS) + 1) * HOUR_MS;
+
+/** What is dated next year is not of the last 7 days. */
 export function withoutFuture({ sinceMs, untilMs }: Range, nowMs: number): Range {
-  if (sinceMs === undefined || sinceMs >= nowMs || untilMs !== undefined) return { sinceMs, untilMs };
-  return { sinceMs, untilMs: (Math.ceil(nowMs / HOUR_MS) + 1) * HOUR_MS };
+  const runsUntilNow = sinceMs !== undefined && sinceMs < nowMs && untilMs === undefined;
+  return { sinceMs, untilMs: runsUntilNow ? endOfPresent(nowMs) : untilMs };
 }
 
 /** The same range in a form that means the same tomorrow, and in every time zone. */

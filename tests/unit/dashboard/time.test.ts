@@ -1,7 +1,15 @@
 import * as fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
+import { fromNow } from "../../../dashboards/web/text/dates.ts";
 import { barsOver, rangeOfBars, totalsOver } from "../../../dashboards/web/time/bars.ts";
-import { calendarRanges, defaultRange, exactly, parseRange } from "../../../dashboards/web/time/range.ts";
+import {
+  calendarRanges,
+  defaultRange,
+  exactly,
+  parseRange,
+  pinned,
+  rangeToCompare,
+} from "../../../dashboards/web/time/range.ts";
 
 const DAY_MS = 86_400_000;
 const NOW = Date.parse("2026-11-20T12:34:56Z");
@@ -68,4 +76,47 @@ test("the default range holds the newest data, however old it is", async () => {
     }),
     { seed: 15 },
   );
+});
+
+test("a pinned range and its period before are the same later, in any zone", async () => {
+  const zones = fc.constantFrom(...ZONES);
+  await fc.assert(
+    fc.property(
+      zones,
+      zones,
+      fc.nat(400 * DAY_MS),
+      fc.nat(7),
+      fc.nat(90 * DAY_MS),
+      (here, there, ageMs, choice, laterMs) => {
+        const nowMs = NOW - ageMs;
+        vi.stubEnv("TZ", here);
+        const params = [...calendarRanges(nowMs).map(([, range]) => range), { since: "7d" }, { since: "1h" }][choice];
+        const [link, before, range] = [pinned(params, nowMs), rangeToCompare(params, nowMs), parseRange(params, nowMs)];
+        vi.stubEnv("TZ", there);
+        expect(rangeToCompare(link, nowMs + laterMs)).toEqual(before);
+        expect(parseRange(link, nowMs + laterMs)).toEqual({
+          ...range,
+          untilMs: Math.min(range.untilMs ?? nowMs, nowMs),
+        });
+      },
+    ),
+    { seed: 26 },
+  );
+});
+
+test.each(["soon", "2026-11-02T00:00Z", "2026-11-02T00:00Z..2026-11-01T00:00Z"])(
+  "a period before of %s is refused",
+  (before) => {
+    expect(() => rangeToCompare({ since: "7d", before }, NOW)).toThrow("damaged");
+  },
+);
+
+test.each([
+  [179, "in 2 h 59 min"],
+  [59.7, "in 1 h"],
+  [-47 * 60, "1 day 23 h ago"],
+  [24 * 60 - 0.2, "in 1 day"],
+  [-9.8 * 24 * 60, "10 days ago"],
+])("%d minutes from now is %s", (minutes, words) => {
+  expect(fromNow(Date.now() + minutes * 60_000)).toBe(words);
 });
