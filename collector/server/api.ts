@@ -16,7 +16,7 @@ import type { Queryable } from "../store/store.ts";
 import type { Health } from "./health.ts";
 import { type FilteredQuery, queryFrom } from "./parameters.ts";
 import { hasCookie } from "./sign-in.ts";
-import { receiverGaps, storedSpan } from "./status.ts";
+import { receiverGaps, storedExtent } from "./status.ts";
 import type { Tokens } from "./tokens.ts";
 
 export interface ApiContext {
@@ -99,7 +99,7 @@ export function api({ tokens, store, health, clock, config, localGaps }: ApiCont
     );
   });
   route("/status", async ({ filters }, c) => ({
-    ...(await storedSpan(store, filters.until ?? isoTime(clock.now()))),
+    ...(await storedExtent(store, filters.until ?? isoTime(clock.now()))),
     last_arrival_at: health.lastArrivalAt,
     gaps: [...receiverGaps(health), ...(await localGaps())],
     signed_in: Boolean(tokens) && hasCookie(c),

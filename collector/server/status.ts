@@ -6,11 +6,11 @@ import type { Queryable, Row } from "../store/store.ts";
 import type { Health } from "./health.ts";
 
 /** `newest_past_at` leaves out the records from `until` on, which a wrong clock may have dated in the future. */
-export async function storedSpan(store: Queryable, until: string): Promise<Row> {
-  const spanOf = async (filters: Filters): Promise<Row> =>
+export async function storedExtent(store: Queryable, until: string): Promise<Row> {
+  const extentOf = async (filters: Filters): Promise<Row> =>
     (await runQuery(store, "parts/stored-span", { filters })).rows[0] ?? {};
-  const whole = await spanOf({});
-  const past = String(whole.newest_at ?? "") < until ? whole : await spanOf({ until });
+  const whole = await extentOf({});
+  const past = String(whole.newest_at ?? "") < until ? whole : await extentOf({ until });
   return { ...whole, newest_past_at: past.newest_at ?? null };
 }
 

@@ -1,4 +1,4 @@
-// What is drawn along a chart's time axis: its ticks, and named stretches such as incidents.
+// What is drawn along a chart's time axis: its ticks, and named periods such as incidents.
 
 import type { VNode } from "preact";
 import { DAY_MS, HOUR_MS } from "../../../core/common/time.ts";

@@ -3,9 +3,9 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Tally } from "../components/figures.tsx";
 import { type Column, Table } from "../components/table.tsx";
 import { go, linkHere, type Params } from "../routing/route.ts";
-import { stretch } from "../text/dates.ts";
+import { rangeText } from "../text/dates.ts";
 import { count } from "../text/format.ts";
-import { type Bars, rangeOfBars, spanOfBars } from "../time/bars.ts";
+import { type Bars, extentOfBars, rangeOfBars } from "../time/bars.ts";
 import { exactly, type Range } from "../time/range.ts";
 import { Bands, type Mark, MarkNames, Ticks } from "./marks.tsx";
 import { Plot, Y_AXIS_WIDTH } from "./plot.tsx";
@@ -55,7 +55,7 @@ function Hovered({ bars, series, index }: Pick<TimeChartProps, "bars" | "series"
   return (
     <div class="hovered" style={{ left: `${index * share}%`, width: `${share}%` }}>
       <div class={`tooltip ${side}`}>
-        <b>{stretch(spanOfBars(bars, index))}</b>
+        <b>{rangeText(extentOfBars(bars, index))}</b>
         {series.toReversed().map(({ name, tone, totals }) => (
           <p key={name}>
             <Swatch tone={tone} /> {name} <b>{count(totals[index] ?? 0)}</b>
@@ -72,7 +72,9 @@ function AsTable({ bars, series, linkTo, zoomTo = linkHere }: TimeChartProps): V
   const columns: Column<number>[] = [
     {
       heading: "Zoom in on",
-      cell: (index) => <a href={zoomTo({ ...exactly(spanOfBars(bars, index)) })}>{stretch(spanOfBars(bars, index))}</a>,
+      cell: (index) => (
+        <a href={zoomTo({ ...exactly(extentOfBars(bars, index)) })}>{rangeText(extentOfBars(bars, index))}</a>
+      ),
     },
     ...series.map(({ name, totals, narrowing }) => ({
       heading: name,
@@ -111,7 +113,7 @@ export function TimeChart(props: TimeChartProps): VNode {
               series={series}
               onHover={setHovered}
               onOpen={(index) => totalAt(series, index) > 0 && go(linkTo(rangeOfBars(bars, index)))}
-              onZoom={(first, last) => go(zoomTo({ ...exactly(spanOfBars(bars, first, last)) }))}
+              onZoom={(first, last) => go(zoomTo({ ...exactly(extentOfBars(bars, first, last)) }))}
             />
           </div>
           <Ticks {...axis} />

@@ -2,7 +2,7 @@ import type { TargetedSubmitEvent, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { useRangeParams } from "../data/view.ts";
 import { go, linkHere } from "../routing/route.ts";
-import { stretch, timeZone } from "../text/dates.ts";
+import { rangeText, timeZone } from "../text/dates.ts";
 import { dayStart, localFields } from "../time/calendar.ts";
 import {
   calendarRanges,
@@ -18,6 +18,7 @@ import { Dropdown } from "./controls.tsx";
 /** Nothing, if the URL's range is not one. The page then says what is wrong with it. */
 export function tryRange(params: RangeParams): Range | undefined {
   try {
+    // A link whose period to compare with is damaged has no usable range either.
     rangeToCompare(params, Date.now());
     return parseRange(params, Date.now());
   } catch {
@@ -28,7 +29,7 @@ export function tryRange(params: RangeParams): Range | undefined {
 export function rangeName(params: RangeParams): string | undefined {
   const range = tryRange(params);
   const rollingName = params.until === undefined ? ROLLING_RANGES.get(params.since ?? "") : undefined;
-  return rollingName ?? (range && stretch(range));
+  return rollingName ?? (range && rangeText(range));
 }
 
 function Edge({ name, ms }: { name: "From" | "To"; ms: number | undefined }): VNode {

@@ -13,14 +13,14 @@ import type { ErrorGroup, Incident, List, Report, Task } from "../data/rows.ts";
 import { rangeForApi, usePageData } from "../data/view.ts";
 import { scopeOf } from "../routing/links.ts";
 import { linkTo, type Route } from "../routing/route.ts";
-import { deadline, fromNow, stretch } from "../text/dates.ts";
+import { deadline, fromNow, rangeText } from "../text/dates.ts";
 import { dotted, duration, money, plural } from "../text/format.ts";
 import { parseRange, type Range } from "../time/range.ts";
 import { TaskTable } from "./tasks.tsx";
 
 const TASKS_SHOWN = 8;
 
-const spanOf = (incident: Incident): Required<Range> => ({
+const rangeOf = (incident: Incident): Required<Range> => ({
   sinceMs: Date.parse(incident.started_at),
   untilMs: Date.parse(incident.ended_at),
 });
@@ -62,7 +62,7 @@ function Summary({ incident }: { incident: Incident }): VNode {
 /** With some time either side, so that its start and its end can be seen. */
 function Timeline({ incident }: { incident: Incident }): VNode {
   const loading = usePageData(`timeline ${incident.ended_at}`, (view) => {
-    const { sinceMs, untilMs } = spanOf(incident);
+    const { sinceMs, untilMs } = rangeOf(incident);
     const marginMs = Math.max(MINUTE_MS, incident.duration_ms / 4);
     const around = { sinceMs: Math.round(sinceMs - marginMs), untilMs: Math.round(untilMs + marginMs) };
     return loadErrorTimeline(view, { ...scopeOf(incident), ...rangeForApi(around) }, view.bars(around));
@@ -124,7 +124,7 @@ export function IncidentPage({ id, params }: Route): VNode {
       <PageHeading
         parent={["Incidents", "incidents"]}
         title={incident?.title ?? "Incident"}
-        note={incident && dotted(stretch(spanOf(incident)), incident.models, incident.reason)}
+        note={incident && dotted(rangeText(rangeOf(incident)), incident.models, incident.reason)}
       >
         <div class="scope">
           <LabelChips />

@@ -34,7 +34,7 @@ export function deadline(time: Time): string {
   return `${sameDay(time, Date.now()) ? clock(time) : moment(time)} ${zone}`;
 }
 
-export function stretch({ sinceMs, untilMs }: Range): string {
+export function rangeText({ sinceMs, untilMs }: Range): string {
   if (sinceMs === undefined) return untilMs === undefined ? "All time" : `Before ${moment(untilMs)}`;
   if (untilMs === undefined) return `Since ${moment(sinceMs)}`;
   if (sinceMs === dayStart(sinceMs) && untilMs === dayStart(untilMs))
@@ -68,5 +68,5 @@ export function fromNow(time: Time): string {
 /** Names the period that figures are set against. */
 export function comparedWith({ since = "", until = "" }: RangeParams, hasData: boolean): string {
   if (!hasData) return "The period before has nothing to compare with";
-  return `Compared with ${stretch({ sinceMs: msOf(since), untilMs: msOf(until) })}`;
+  return `Compared with ${rangeText({ sinceMs: msOf(since), untilMs: msOf(until) })}`;
 }

@@ -1,4 +1,4 @@
-// Divides a stretch of time into a chart's bars, with edges at round times in the viewer's zone.
+// Divides a range of time into a chart's bars, with edges at round times in the viewer's zone.
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../../core/common/time.ts";
 import { dayStart, monthStart, weekStart } from "./calendar.ts";
 import type { Range } from "./range.ts";
@@ -53,9 +53,9 @@ const STEPS: Step[] = [
   YEAR,
 ];
 
-/** The smallest step that divides the span into at most `most` parts. */
-export function stepFor(spanMs: number, most: number): Step {
-  return STEPS.find(({ lengthMs }) => spanMs / lengthMs <= most) ?? YEAR;
+/** The smallest step that divides the time into at most `most` parts. */
+export function stepFor(totalMs: number, most: number): Step {
+  return STEPS.find(({ lengthMs }) => totalMs / lengthMs <= most) ?? YEAR;
 }
 
 /** The edges before `toMs`, from the one at or before `fromMs`. */
@@ -96,7 +96,7 @@ export function rangeOfBars({ startsMs, range }: Bars, first: number, last = fir
 }
 
 /** Like `rangeOfBars`, but with both ends, as the chart shows them. */
-export function spanOfBars(bars: Bars, first: number, last = first): Required<Range> {
+export function extentOfBars(bars: Bars, first: number, last = first): Required<Range> {
   const sinceMs = Math.max(bars.startsMs[first] ?? 0, bars.range.sinceMs ?? 0);
   return { sinceMs, untilMs: bars.startsMs[last + 1] ?? bars.endMs };
 }

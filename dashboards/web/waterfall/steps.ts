@@ -11,7 +11,7 @@ export type Step = { startMs: number; lengthMs: number } & (
   | { kind: "folded"; attempts: number }
 );
 
-const spanOf = (row: { started_at: string; duration_ms: number | null }): Pick<Step, "startMs" | "lengthMs"> => ({
+const timingOf = (row: { started_at: string; duration_ms: number | null }): Pick<Step, "startMs" | "lengthMs"> => ({
   startMs: startOf(row),
   lengthMs: row.duration_ms ?? 0,
 });
@@ -37,7 +37,7 @@ export function stepsOf(detail: TaskDetail): Step[] {
     const { call_id, wait_ms } = attempt;
     const step: Step = {
       kind: "attempt",
-      ...spanOf(attempt),
+      ...timingOf(attempt),
       attempt,
       callNo: callNumbers.get(call_id) ?? 0,
       previous: attempts[index - 1],
@@ -51,9 +51,9 @@ export function stepsOf(detail: TaskDetail): Step[] {
   const waits = [...ofAttempts, ...ofLastWait].filter(({ kind }) => kind === "wait");
   // A shared wait is stored as a failure too, and is drawn once.
   const ofFailures = failures.flatMap((failure): Step[] => {
-    const step: Step = { kind: "failure", ...spanOf(failure), failure };
+    const step: Step = { kind: "failure", ...timingOf(failure), failure };
     if (failure.stage !== "wait") return [step];
-    return waits.some((wait) => overlap(wait, step)) ? [] : [{ kind: "wait", ...spanOf(failure) }];
+    return waits.some((wait) => overlap(wait, step)) ? [] : [{ kind: "wait", ...timingOf(failure) }];
   });
   // The sort is stable, so an episode comes before the attempt that began it.
   return [

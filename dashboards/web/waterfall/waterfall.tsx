@@ -115,11 +115,14 @@ function lineOf(task: Task, step: Step): Line {
 
 export function Waterfall({ task, steps }: { task: Task; steps: Step[] }): VNode {
   const firstMs = startOf(task);
-  // An episode can outlast the task by hours, so it is cut to the task's own span.
-  const spanMs = steps
+  // An episode can outlast the task by hours, so it is cut to the task's own length.
+  const totalMs = steps
     .filter(({ kind }) => kind !== "episode")
-    .reduce((span, { startMs, lengthMs }) => Math.max(span, startMs + lengthMs - firstMs), task.duration_ms || 1);
-  const percentAt = (ms: number): number => 100 * Math.min(1, Math.max(0, (ms - firstMs) / spanMs));
+    .reduce(
+      (longestMs, { startMs, lengthMs }) => Math.max(longestMs, startMs + lengthMs - firstMs),
+      task.duration_ms || 1,
+    );
+  const percentAt = (ms: number): number => 100 * Math.min(1, Math.max(0, (ms - firstMs) / totalMs));
 
   return (
     <ol class="waterfall">
@@ -127,7 +130,7 @@ export function Waterfall({ task, steps }: { task: Task; steps: Step[] }): VNode
         <span />
         <span>
           <span>0</span>
-          <span>{duration(spanMs)}</span>
+          <span>{duration(totalMs)}</span>
         </span>
       </li>
       {steps.map((step, index) => {
