@@ -3,7 +3,7 @@ import { adviceOnRow } from "../../core/rules/advice.ts";
 import type { Result } from "../store/store.ts";
 import type { ReportDefinition } from "./definition.ts";
 import { runQuery } from "./query.ts";
-import { withColumns, withoutColumn, withTotal } from "./results.ts";
+import { withColumns, withColumnsLast, withoutColumn, withTotal } from "./results.ts";
 
 function withNextCheck<R extends Result>(result: R): R {
   return withoutColumn(withColumns(result, { next_check: adviceOnRow }), "error_class");
@@ -16,9 +16,7 @@ export const errors: ReportDefinition = {
   limit: 50,
   compares: { key: ["fingerprint"], figures: ["error_rate"] },
   async run(store, query) {
-    const result = withNextCheck(withTotal(await runQuery(store, "errors", query)));
-    // Readers of the CSV may go by position, so `next_check` keeps the place that it was released in.
-    return { ...result, columns: [...result.columns.filter((name) => !TASK_COUNTS.includes(name)), ...TASK_COUNTS] };
+    return withColumnsLast(withNextCheck(withTotal(await runQuery(store, "errors", query))), TASK_COUNTS);
   },
 };
 

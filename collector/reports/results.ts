@@ -13,6 +13,11 @@ export function withColumns<R extends Result>(result: R, added: Record<string, A
   };
 }
 
+/** Readers of the CSV may go by position, so columns that a later release added go behind those that code adds. */
+export function withColumnsLast<R extends Result>(result: R, last: string[]): R {
+  return { ...result, columns: [...result.columns.filter((name) => !last.includes(name)), ...last] };
+}
+
 export function withoutColumn<R extends Result>(result: R, name: string): R {
   return {
     ...result,

@@ -4,7 +4,9 @@ import { summaryAdvice } from "./advice.ts";
 import type { ReportDefinition } from "./definition.ts";
 import { percentilesOf } from "./percentiles.ts";
 import { type Query, runQuery } from "./query.ts";
-import { withColumns } from "./results.ts";
+import { withColumns, withColumnsLast } from "./results.ts";
+
+const LATER_COLUMNS = ["recovery_cost_usd", "cut_off_calls", "cut_off_cost_usd", "child_tasks"];
 
 /** A task counts where it started, so a range that is set to an outage can miss some of the tasks that it ended. */
 async function carriedOverNote(store: Queryable, query: Query): Promise<{ caveat?: string }> {
@@ -29,10 +31,11 @@ export const summary: ReportDefinition = {
       percentilesOf(store, "parts/episode-lengths", query),
       carriedOverNote(store, query),
     ]);
-    const result = withColumns(totals, {
+    const withMedians = withColumns(totals, {
       median_blocked_ms: ({ label }) => percentile(label, "blocked_ms", 0.5),
       median_idle_ms: ({ label }) => percentile(label, "idle_ms", 0.5),
     });
+    const result = withColumnsLast(withMedians, LATER_COLUMNS);
     if (query.by) return { ...result, ...note };
     const [triggers, rescues, advice] = await Promise.all([
       runQuery(store, "parts/retries", query),
