@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { unlessMissing } from "../../core/common/errors.ts";
+import { adapterMachine } from "../support/adapters/adapter-machine.ts";
+import { DIALECTS, RESPONSE_EVENTS } from "../support/adapters/dialects.ts";
 import { failure, pluck } from "../support/machine.ts";
 import { EXTENSION, PI, until, write } from "../support/process.ts";
 import { capFor, EMPTY_BALANCE, FALLBACK, recoveryMachine } from "../support/recovery.ts";
@@ -47,6 +49,17 @@ test("the footer warns from 80 %, and a cap with no reset sleeps until that of t
   expect(JSON.stringify(eventsOf(m))).not.toMatch(new RegExp(`Zebediah|${m.folder}`));
   expect(pluck(await m.attempts(), "limit_used")).toEqual([0.79, 0.96, 1, null]);
   expect((await m.json(["report", "limits"])).rows).toMatchObject([{ provider: "relay", fills: 1 }]);
+});
+
+test("the limits that Codex sends over its websocket are read", async () => {
+  const m = await adapterMachine(DIALECTS["Codex over websocket"]);
+  const primary = { used_percent: 85, window_minutes: 300, reset_at: Math.round(Date.now() / 1000) + 600 };
+  const frame = { type: "codex.rate_limits", rate_limits: { primary, secondary: null } };
+  RESPONSE_EVENTS.opening.unshift(frame);
+  onTestFinished(() => RESPONSE_EVENTS.opening.shift());
+  const pi = await m.runTask();
+  expect(pi.statuses()).toEqual([expect.stringContaining("5-hour limit 85% used")]);
+  expect(pluck(await m.attempts(), "limit_window_ms", "limit_used")).toEqual([[5 * HOUR_MS, 0.85]]);
 });
 
 test("in print mode the command hears of a switch and a stop, and stdout has none of it", async () => {
