@@ -1,4 +1,5 @@
 import { MINUTE_MS } from "../common/time.ts";
+import type { Classification } from "../rules/classification.ts";
 import { LONG_WINDOW_MS } from "./window-length.ts";
 import type { LimitWindow } from "./windows.ts";
 
@@ -6,7 +7,7 @@ import type { LimitWindow } from "./windows.ts";
 const NEARLY_USED_UP = 0.9;
 /** An error's text rounds the reset, and a reset that is given as a wait arrives a little late. */
 const SAME_RESET_WITHIN_MS = 2 * MINUTE_MS;
-/** The recent pace is measured over this share of the window: half an hour of five. */
+/** The recent pace is measured over this share of the window: half an hour of five, also if its length is unknown. */
 const RECENT = 0.1;
 /** Providers report whole percents, so a rise of one may be next to nothing. */
 const SMALLEST_RISE = 0.015;
@@ -94,7 +95,7 @@ export class LimitTracker {
    * Finds the window that a cap is about, and marks it as used up. `cap` has what the error itself named. Of several
    * that are nearly used up it is the first to reset, since too late a guess could give the task up.
    */
-  noteCap(origin: Origin, cap: { resetsAtMs: number | null; capWindowMs: number | null }, nowMs: number) {
+  noteCap(origin: Origin, cap: Pick<Classification, "resetsAtMs" | "capWindowMs">, nowMs: number): Reading | undefined {
     const fits = ({ resetsAtMs, lengthMs, used }: Reading): boolean =>
       cap.resetsAtMs === null
         ? used >= NEARLY_USED_UP && (cap.capWindowMs ?? lengthMs) === lengthMs

@@ -70,7 +70,7 @@ export class Alerts {
   }
 
   endWait(ctx: ExtensionContext): void {
-    this.#title.show(ctx, this.#showsInTerminal(ctx) ? this.#titleOfSwitch : undefined);
+    this.#title.show(ctx, this.#titleOfSwitch && this.#showsInTerminal(ctx) ? this.#titleOfSwitch : undefined);
   }
 
   noteGoodReply(): void {
