@@ -47,7 +47,7 @@ async function importFiles(files: FoundFile[], intake: Intake): Promise<void> {
   if (other.length > 0) {
     const names = other.slice(0, SKIPPED_FILES_NAMED).map(({ path }) => path);
     notice(
-      `Skipped ${plural(other.length, "file")} whose name is not that of a session, such as ${names.join(", ")}. Name a file to have it read.`,
+      `Skipped ${plural(other.length, "file")} not named like a session: ${names.join(", ")}${other.length > names.length ? ", …" : ""}. Give a file's own path to have it read.`,
     );
   }
   intake.tally.skipped_files += other.length;

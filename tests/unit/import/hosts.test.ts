@@ -7,6 +7,7 @@ import { expect, test } from "vitest";
 import { Intake } from "../../../collector/ingest/intake.ts";
 import { otherHostFolders } from "../../../collector/ingest/sessions/other-hosts.ts";
 import { readOpenClawDatabase } from "../../../collector/ingest/sessions/read-session.ts";
+import { makeRecord, noRecords } from "../../../core/recording/records.ts";
 import { imported, importedSteps, importer } from "../../support/importing.ts";
 import { pluck, scratchFolder } from "../../support/machine.ts";
 import { write } from "../../support/process.ts";
@@ -34,6 +35,26 @@ test("a note that OpenClaw writes itself is no attempt, and recovers nothing", a
   const { tasks, attempts } = await importedSteps([user, error("429: Slow down"), mirror, user, injected]);
   expect(pluck(tasks, "outcome", "attempts", "model")).toEqual([["failed", 1, "m"]]);
   expect(attempts).toHaveLength(1);
+});
+
+test("the tasks that an earlier release named after such a note are taken back", async () => {
+  const { store, file, sync, rows } = await importer();
+  // What the second release stored for this file.
+  const earlier = [
+    ["019ca8d730e8a16f6781e4f9", 1, "recovered"],
+    ["019ca8d73ca0e79bb20d3466", 4, "ok"],
+    ["019ca8d7447020c2df0f4d51", 6, "ok"],
+  ].map(([task_id, second, outcome]) => {
+    const span = { trace_id: task_id, span_id: task_id, started_at: new Date(START_MS + second * 1000).toISOString() };
+    return makeRecord("tasks", span, { task_id, outcome, source: "import", session_id: "session-1", revision: 19 });
+  });
+  await store.write({ ...noRecords(), tasks: earlier });
+  write(file("s"), toText(sessionEntries([user, error("429: Slow down"), mirror, user, mirror, user, mirror, reply])));
+  await sync();
+  expect(pluck((await rows()).tasks, "outcome", "attempts")).toEqual([
+    ["failed", 1],
+    ["ok", 1],
+  ]);
 });
 
 test("a gateway that is called openclaw still has attempts", async () => {
