@@ -38,7 +38,9 @@ function compare(invariant, story, [setup, watchers], controlSetup, play) {
       if (task.outcome !== "lost" || task.endMs >= firstActionMs || gaveWay(task)) continue;
       const control = play(controlSetup)[process].tasks[index];
       if (control.outcome !== "finished" || control.endMs >= firstActionMs) continue;
-      const excuse = hadLuck(control, task) ? "luck" : outgrewOwnModel(watcher, task) && "outgrown";
+      // Paid failures are limited in number and not in time, so it is the jitter that decides how long they last.
+      const unlucky = hadLuck(control, task) || (invariant === 2 && task.lastStep?.why === "billed_too_often");
+      const excuse = unlucky ? "luck" : outgrewOwnModel(watcher, task) && "outgrown";
       must(excuse, invariant, `${setup} loses task ${index} of process ${process}, which ${controlSetup} finishes`);
       excuses.push(excuse);
     }

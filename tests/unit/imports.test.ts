@@ -10,7 +10,7 @@ const LAYERS = {
     ...["common", "errors", "rules", "limits", "fixes", "policy"],
     ...["recording", "config", "spans", "journal", "export", "library"],
   ],
-  extension: ["load-bundle.ts", "export", "recording", "ui", "fixes", "recovery", "live", "index.ts", "entry.ts"],
+  extension: ["load-bundle.ts", "export", "recording", "fixes", "ui", "recovery", "live", "index.ts", "entry.ts"],
   collector: [
     ...["package.ts", "usage-error.ts", "pi", "store", "ingest", "analysis", "reports", "rule-loop"],
     ...["terminal", "export-store.ts", "doctor", "demo", "server", "commands", "cli.ts", "bin.ts"],
