@@ -40,7 +40,10 @@ export function measureContext(ctx: ExtensionContext): ReturnType<Situation["con
     return "content" in message ? message.content : message.output;
   });
   const hasImages = contents.some((content) => Array.isArray(content) && content.some(({ type }) => type === "image"));
+  const estimate = ctx.getContextUsage()?.tokens;
   // pi has no count between a compaction and the next reply.
-  const tokens = ctx.getContextUsage()?.tokens ?? contents.flatMap(textsOf).join("").length / CHARS_PER_TOKEN;
-  return { tokens, hasImages };
+  if (estimate == null) return { tokens: contents.flatMap(textsOf).join("").length / CHARS_PER_TOKEN, hasImages };
+  // Once a failed reply has been dropped, pi guesses from the characters. The provider's last count may be far higher.
+  const counts = messages.map((message) => (message.role === "assistant" ? message.usage.totalTokens : 0));
+  return { tokens: Math.max(estimate, counts.findLast(Boolean) ?? 0), hasImages };
 }

@@ -2,7 +2,7 @@
 import { availableParallelism, cpus } from "node:os";
 import { makeFolder, PI, removeFolder } from "../support/process.ts";
 
-const USUAL = ["pi-run", "decision", "ingest", "import", "journal", "reports", "analysis", "metrics", "dashboard"];
+const USUAL = ["pi-run", "decision", "ingest", "import", "journal", "reports", "analysis", "metrics", "dashboard", "fixes"];
 
 console.log(`Node ${process.versions.node}, pi ${PI.version}, ${availableParallelism()} cores of ${cpus()[0].model}`);
 const folder = makeFolder();

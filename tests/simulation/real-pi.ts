@@ -22,7 +22,9 @@ import { OWN, ROUTER, SECOND, SECOND_MODEL, SIBLING, THIRD_MODEL } from "./stori
 
 const frame = (delta, finish, usage) =>
   `data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason: finish }], usage })}\n\n`;
-const TOOL_CALL = { tool_calls: [{ index: 0, id: "call", type: "function", function: { name: "step", arguments: "{}" } }] };
+const TOOL_CALL = {
+  tool_calls: [{ index: 0, id: "call", type: "function", function: { name: "step", arguments: "{}" } }],
+};
 
 async function respond(response, answer, { callsTool, usage }) {
   if (answer.offline) return response.destroy();
@@ -96,22 +98,28 @@ class RealRun {
 
   #saveSettings(fallbackModels) {
     const { recoveryBudgetUsd } = this.story;
-    if (this.setup === "auto") write(pathsIn(this.folder).settings, { ...RECOMMENDED, fallbackModels, recoveryBudgetUsd });
+    if (this.setup === "auto")
+      write(pathsIn(this.folder).settings, { ...RECOMMENDED, fallbackModels, recoveryBudgetUsd });
   }
 
   async #openSession() {
     const { folder, story, setup } = this;
-    const deadline = setup === "auto" && story.deadlineMs ? new Date(this.#startMs + story.deadlineMs).toISOString() : "";
+    const deadline =
+      setup === "auto" && story.deadlineMs ? new Date(this.#startMs + story.deadlineMs).toISOString() : "";
     vi.stubEnv(DEADLINE_VARIABLE, deadline);
     const extensionFactories = [(pi) => this.#stage(pi), ...(setup === "pi alone" ? [] : [(pi) => this.#ours(pi)])];
     const resourceLoader = new sdk.DefaultResourceLoader({ cwd: folder, agentDir: folder, extensionFactories });
     await resourceLoader.reload();
     const options = { cwd: folder, agentDir: folder, resourceLoader, tools: ["step"] };
-    ({ session: this.#session } = await sdk.createAgentSession({ ...options, sessionManager: sdk.SessionManager.inMemory() }));
+    ({ session: this.#session } = await sdk.createAgentSession({
+      ...options,
+      sessionManager: sdk.SessionManager.inMemory(),
+    }));
     await this.#session.bindExtensions({});
     await this.#choose(story.model);
     this.#session.subscribe(({ type, attempt }) => {
-      if (type === "auto_retry_start" || type === "summarization_retry_scheduled") this.#backoffMs = backoffMs(attempt, {});
+      if (type === "auto_retry_start" || type === "summarization_retry_scheduled")
+        this.#backoffMs = backoffMs(attempt, {});
     });
   }
 
@@ -141,7 +149,11 @@ class RealRun {
       return this.#clock.after(ms, work);
     };
     const host = { ...sdk, predicates: { isContextOverflow, isRetryableAssistantError }, version: sdk.VERSION };
-    register({ ...pi, getSettings }, { ...host, agentFolder: this.folder, distFolder: this.folder }, { ...this.#clock, after });
+    register(
+      { ...pi, getSettings },
+      { ...host, agentFolder: this.folder, distFolder: this.folder },
+      { ...this.#clock, after },
+    );
   }
 
   #choose(name) {

@@ -33,6 +33,7 @@ export class Watcher {
 
   beginTask() {
     this.task = { calls: [], spentUsd: 0, summariesUsd: 0, triggers: [], recorded: [], startMs: this.world.nowMs };
+    this.task.resumed = this.dead;
     this.call = undefined;
     this.dead = false;
   }
@@ -95,7 +96,7 @@ export class Watcher {
     const due = this.#due;
     must(!due || nowMs <= due.byMs || world.awakeSinceMs > 0, due?.invariant, due?.what);
     this.chosen = this.#due = undefined;
-    if (onFallback && call.attempts.length === 0) this.#checkLoan(nowMs);
+    if (onFallback && call.attempts.length === 0 && !task.resumed) this.#checkLoan(nowMs);
     if (onFallback && !this.requests.at(-2)?.summary) this.#checkNetwork(selected);
   }
 
