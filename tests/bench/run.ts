@@ -2,7 +2,18 @@
 import { availableParallelism, cpus } from "node:os";
 import { makeFolder, PI, removeFolder } from "../support/process.ts";
 
-const USUAL = ["pi-run", "decision", "ingest", "import", "journal", "reports", "analysis", "metrics", "dashboard", "fixes"];
+const USUAL = [
+  "pi-run",
+  "decision",
+  "ingest",
+  "import",
+  "journal",
+  "reports",
+  "analysis",
+  "metrics",
+  "dashboard",
+  "fixes",
+];
 
 console.log(`Node ${process.versions.node}, pi ${PI.version}, ${availableParallelism()} cores of ${cpus()[0].model}`);
 const folder = makeFolder();

@@ -27,9 +27,9 @@ export class Pi {
   /** Our extension, unless this is pi alone. */
   sidecar;
 
-  constructor(world, watcher) {
+  constructor(world, log) {
     this.world = world;
-    this.watcher = watcher;
+    this.log = log;
     this.selected = world.story.model;
   }
 
@@ -47,7 +47,7 @@ export class Pi {
         try {
           yield startAtMs;
           startAtMs = undefined;
-          this.watcher.beginTask();
+          this.log.beginTask();
           yield* this.#endTask((yield* this.#runTask(task, resumes)) ? "finished" : "lost");
         } catch (interruption) {
           if (interruption === ESC) yield* this.#endTask("cancelled");
@@ -62,19 +62,19 @@ export class Pi {
   }
 
   *#endTask(outcome) {
-    this.watcher.endTask(outcome, this.sidecar?.endRecord(outcome), this.sidecar?.state);
+    this.log.endTask(outcome, { record: this.sidecar?.endRecord(outcome), spentUsd: this.sidecar?.state.spentUsd });
     yield* this.sidecar?.send({ type: "end" }) ?? [];
   }
 
   /** The user opens the session again, and accepts the offer to carry on. */
   *#restart({ forMs, withModel }) {
-    const before = this.sidecar?.state;
-    this.watcher.kill();
+    const [state, userChose] = [this.sidecar?.state, this.sidecar?.choices.length > 0];
+    this.log.kill();
     yield this.world.nowMs + forMs;
     this.select(this.selected);
-    if (withModel) this.watcher.choose(this.selected);
+    if (withModel) this.log.act(this.selected);
     const saved = yield* this.sidecar?.open(withModel) ?? [];
-    if (before) this.watcher.restart(before, saved);
+    this.log.restarts.push({ state, saved, userChose });
     return this.world.nowMs;
   }
 
@@ -93,14 +93,14 @@ export class Pi {
     const { sidecar, world } = this;
     const retry = { maxRetries: world.maxRetries };
     let [retryNo, failed, compacted] = [0, undefined, false];
-    this.watcher.beginCall();
+    this.log.beginCall();
     for (;;) {
       yield* sidecar?.beforeRequest() ?? [];
       const selected = this.selected;
       const model = selected === ROUTER ? route(failed) : selected;
-      const requestsBefore = this.watcher.requests.length;
+      const requestsBefore = this.log.requests.length;
       if (selected === ROUTER) yield* this.#compactIfFull(model);
-      const answer = yield* this.request(model, { selected, unasked: this.watcher.requests.length > requestsBefore });
+      const answer = yield* this.request(model, { selected, unasked: this.log.requests.length > requestsBefore });
       const text = sidecar ? yield* sidecar.endReply(model, answer) : answer.text;
       if (text === undefined) {
         this.tokens += answer.empty ? 0 : growth;
@@ -127,7 +127,6 @@ export class Pi {
     }
   }
 
-  /** With `unasked`, no extension had a say just before: the request is part of something that pi had begun. */
   *request(model, { selected = this.selected, summary = false, unasked = false }) {
     const { world, tokens } = this;
     const fixed = this.sidecar?.hasFixFor(selected);
@@ -136,9 +135,9 @@ export class Pi {
       tokens,
       sentAtMs: world.nowMs,
     };
-    this.watcher.request({ model, selected, summary, unasked, answer });
+    const request = this.log.request({ model, selected, summary, unasked, answer });
     yield world.nowMs + answer.durationMs;
-    this.watcher.answer({ model, selected, summary, answer });
+    this.log.answer(request);
     return answer;
   }
 

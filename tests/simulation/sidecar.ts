@@ -102,7 +102,7 @@ export class Sidecar {
   *beginTask(resumes) {
     this.#inSummary = false;
     const start = { taskId: "task", traceId: "", spanId: "", parentSpanId: null, atMs: this.world.nowMs, labels: {} };
-    this.#recorder = this.world.records ? new TaskRecorder(start, this.pi.watcher.record) : undefined;
+    this.#recorder = this.world.records ? new TaskRecorder(start, this.pi.log.record) : undefined;
     yield* this.send({ type: "task", resumes });
   }
 
@@ -128,7 +128,7 @@ export class Sidecar {
       answer.text || (answer.empty && recoveryIsOn(this.world.settings)) ? this.#decide(servedBy, answer) : undefined;
     const failed = decided && (!answer.empty || isRecovery(decided.step));
     this.#record(servedBy, answer, failed ? decided : undefined);
-    if (decided && !failed) this.pi.watcher.step(decided.step);
+    if (decided && !failed) this.pi.log.step(decided.step);
     if (!failed) {
       if (this.#fixesOnTrial.has(this.pi.selected) && !answer.empty) this.#keptFixes.add(this.pi.selected);
       this.#fixesOnTrial.clear();
@@ -235,11 +235,11 @@ export class Sidecar {
   *#wait(wait) {
     const { world, pi } = this;
     const startedAtMs = world.nowMs;
-    pi.watcher.beginWait(wait);
+    const logged = pi.log.beginWait(wait);
     this.waiting = true;
     yield wait.untilMs;
     this.waiting = false;
-    pi.watcher.endWait(wait, startedAtMs, this.state);
+    logged.endMs = world.nowMs;
     if (wait.why === "shared" && !this.#inSummary)
       this.#recorder?.addDelay({ kind: "shared wait", startedAtMs, durationMs: world.nowMs - startedAtMs, cause: {} });
     const type = this.woken ? "wake" : "timer";
@@ -261,9 +261,9 @@ export class Sidecar {
         this.continues = true;
         return void this.#recorder?.expectRetry({ trigger: effect.by });
       case "step":
-        return void this.pi.watcher.step(effect.step);
+        return void this.pi.log.step(effect.step);
       case "giveUp":
-        this.pi.watcher.step(effect.stop);
+        this.pi.log.step(effect.stop);
         return (
           void this.#recorder?.expectRetry({ trigger: "recovery" }) ?? void this.#recorder?.dropRetry(this.world.nowMs)
         );

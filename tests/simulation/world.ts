@@ -1,8 +1,8 @@
 // Plays a story on a clock of its own.
 import { RECOMMENDED, RECOVERY_OFF } from "../../core/config/settings.ts";
+import { Log } from "./log.ts";
 import { ESC, KILL, Pi } from "./pi.ts";
 import { Board, Sidecar } from "./sidecar.ts";
-import { Watcher } from "./watcher.ts";
 
 const DEFAULTS = { mode: "enforce", maxWaitMs: 120_000, ...RECOVERY_OFF };
 /** Far more than any story needs. A run that gets this far is in a loop. */
@@ -35,7 +35,7 @@ export class World {
     this.settings = settings && { ...settings, retry: { maxRetries } };
     this.#seed = story.seed;
     this.processes = story.processes.map((tasks) => {
-      const pi = new Pi(this, new Watcher(this));
+      const pi = new Pi(this, new Log(this));
       pi.sidecar = settings && new Sidecar(pi);
       return { pi, steps: pi.runTasks(tasks), dueAtMs: 0 };
     });
@@ -55,12 +55,12 @@ export class World {
     }
   }
 
-  /** Returns the watcher of each process. */
+  /** Returns the log of each process. */
   play() {
     const actions = this.story.actions.toSorted((a, b) => b.atMs - a.atMs);
     for (let steps = 0; steps < MAX_STEPS; steps++) {
       const next = this.processes.reduce((soonest, one) => (one.dueAtMs < soonest.dueAtMs ? one : soonest));
-      if (next.dueAtMs === Infinity) return this.processes.map(({ pi }) => pi.watcher);
+      if (next.dueAtMs === Infinity) return this.processes.map(({ pi }) => pi.log);
       const action = actions.at(-1)?.atMs < next.dueAtMs ? actions.pop() : undefined;
       this.nowMs = Math.max(this.nowMs, action?.atMs ?? next.dueAtMs);
       if (!action) this.#go(next, next.steps.next());
@@ -76,24 +76,24 @@ export class World {
   #act(action) {
     const [first] = this.processes;
     const { pi, steps } = first;
-    const { sidecar, watcher } = pi;
+    const { sidecar, log } = pi;
     if (action.type === "lid") {
       this.awakeSinceMs = this.nowMs + action.forMs;
       for (const process of this.processes) process.dueAtMs = Math.max(process.dueAtMs, this.awakeSinceMs);
     } else if (action.type === "list") {
       if (this.takesEdits) this.settings = { ...this.settings, fallbackModels: action.fallbackModels };
       this.stir();
-    } else if (first.dueAtMs === Infinity || watcher.dead) return;
+    } else if (first.dueAtMs === Infinity || log.dead) return;
     else if (action.type === "kill") this.#go(first, steps.throw({ ...action, type: KILL }));
-    else if (action.type === "esc" && watcher.task) this.#go(first, steps.throw(ESC));
+    else if (action.type === "esc" && log.task) this.#go(first, steps.throw(ESC));
     else if (action.type === "model") {
       pi.select(action.model);
       sidecar?.choose(action.model);
-      watcher.choose(action.model, sidecar?.waiting);
+      log.act(action.model, sidecar?.waiting);
       this.stir();
     } else if (action.type === "prompt" && sidecar?.waiting && this.settings.shareWaits) {
       sidecar.woken = true;
-      watcher.prompt();
+      log.act(undefined, true);
       this.stir();
     }
   }

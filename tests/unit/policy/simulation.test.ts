@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { test } from "vitest";
-import { check } from "../../simulation/invariants.ts";
+import { check } from "../../simulation/check.ts";
 import { stories } from "../../simulation/stories.ts";
 
 // `npm run simulate -- '<story as JSON>'` tells a failing story request by request.

@@ -1,0 +1,82 @@
+// Plays one story in several setups, and checks the eight invariants that docs/recovery.md lists.
+import { INVARIANTS } from "./invariants.ts";
+import { faultsOf, tellsTheTruth } from "./providers.ts";
+import { OWN, ROUTER, SECOND_MODEL } from "./stories.ts";
+import { World } from "./world.ts";
+
+export class Breach extends Error {
+  /** `setups` are the runs that show it. */
+  constructor(invariant, what, ...setups) {
+    super(`Invariant ${invariant}: ${what}`);
+    this.setups = setups;
+  }
+}
+
+/** The user's limits, and a refusal, come before finishing. */
+const gaveWay = ({ lastStep, calls }) =>
+  lastStep?.why === "deadline" ||
+  lastStep?.why === "budget" ||
+  calls.at(-1).requests.some(({ answer }) => answer.fault?.kind === "filter");
+
+/** When the call first met each fault of the user's own model. */
+function faultsMet({ requests }) {
+  const met = requests.filter(({ onFallback, answer }) => !onFallback && answer.fault).reverse();
+  return new Map(met.map(({ answer, atMs }) => [answer.fault, atMs]));
+}
+
+/**
+ * Two runs drift apart in time, so one may slip past a fault that the other walks into. A loss is held against a run only
+ * if the control survived the same faults, having met each with as much of it still to come.
+ */
+function hadLuck(control, lost) {
+  const fatal = [...faultsMet(lost.calls.at(-1))];
+  return !control.calls.map(faultsMet).some((met) => fatal.every(([fault, atMs]) => met.get(fault) <= atMs));
+}
+
+/**
+ * pi compacts on a fallback as it would on the user's model, but not if that summary fails or a router is in between. The
+ * context can then outgrow the user's model. This is the one known way to lose a task that the control finishes.
+ */
+function outgrewOwnModel({ requests }, { end, calls }) {
+  const earlier = requests.slice(0, end.requestNo);
+  const grewUnchecked = earlier.some(
+    ({ selected, summary, answer }) => selected === ROUTER || (summary && answer.fault),
+  );
+  return grewUnchecked && calls.at(-1).requests.some(({ answer }) => answer.overflow);
+}
+
+/** Invariants 1 and 2. It yields the excuse for each loss that is not held against the run. */
+function* losesNothing(invariant, setup, controlSetup, story, play) {
+  // The user's acts would meet the two runs at different points.
+  const firstActMs = Math.min(...story.actions.map(({ atMs }) => atMs));
+  for (const [process, log] of play(setup).entries()) {
+    for (const [index, task] of log.tasks.entries()) {
+      if (task.outcome !== "lost" || task.end.atMs >= firstActMs || gaveWay(task)) continue;
+      const control = play(controlSetup)[process].tasks[index];
+      if (control.outcome !== "finished" || control.end.atMs >= firstActMs) continue;
+      // Paid failures are limited in number and not in time, so it is the jitter that decides how long they last.
+      if (hadLuck(control, task) || (invariant === 2 && task.lastStep?.why === "billed_too_often")) yield "luck";
+      else if (outgrewOwnModel(log, task)) yield "outgrown";
+      else throw new Breach(invariant, `task ${index} of pi ${process} is lost`, controlSetup, setup);
+    }
+  }
+}
+
+/** Throws a `Breach` if the story breaks an invariant. Returns a way to its runs, and the excuses that losses needed. */
+export function check(story) {
+  const runs = new Map();
+  const play = (setup) => runs.get(setup) ?? runs.set(setup, new World(story, setup).play()).get(setup);
+  for (const setup of ["defaults", "auto"]) {
+    for (const [invariant, breachesIn] of Object.entries(INVARIANTS)) {
+      for (const log of play(setup)) for (const what of breachesIn(log)) throw new Breach(invariant, what, setup);
+    }
+  }
+  const truthful = [OWN, SECOND_MODEL].flatMap((model) => faultsOf(story, model)).every(tellsTheTruth);
+  const excuses = [
+    ...(truthful ? losesNothing(1, "defaults", "pi alone", story, play) : []),
+    ...losesNothing(1, "auto", "pi alone", story, play),
+    ...losesNothing(2, "auto", "auto with no fallback", story, play),
+    ...losesNothing(2, "auto", "auto with no shared waits", story, play),
+  ];
+  return { play, excuses };
+}
