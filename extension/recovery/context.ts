@@ -18,6 +18,6 @@ export interface RecoveryContext extends Surroundings {
     handler: (event: Event, ctx: ExtensionContext) => Promise<Result>,
   ): (event: Event, ctx: ExtensionContext) => Promise<Result | undefined>;
   /** Hears of every effect, and calls the user back for those that matter. It never throws. */
-  announce?(effect: Effect, ctx: ExtensionContext): void;
+  announce(effect: Effect, ctx: ExtensionContext): void;
   tell(ctx: ExtensionContext, text: string, level: "info" | "warning"): void;
 }

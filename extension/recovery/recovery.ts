@@ -223,7 +223,7 @@ export class Recovery {
 
   async #carryOut(effect: Effect, run: Run): Promise<Happening | undefined> {
     const { ctx, offer } = run;
-    this.#around.announce?.(effect, ctx);
+    this.#around.announce(effect, ctx);
     switch (effect.type) {
       case "wait":
         this.task?.carryOut(effect);
