@@ -111,7 +111,7 @@ const EPISODE_FACTS: Fact = {
  * Histograms of some lengths of time, each given with the rows that have it. They add up, which exact percentiles do
  * not. A bucket spans under 5 %.
  */
-function histograms(view: string, measures: Record<string, [value: string, condition: string]>, ...labels: string[][]) {
+function histograms(view: string, measures: Record<string, [value: string, condition: string]>, ...steps: Rollup[]) {
   const rows: Fact["rows"] = ({ selected }) =>
     Object.entries(measures)
       .map(
@@ -123,7 +123,7 @@ function histograms(view: string, measures: Record<string, [value: string, condi
     WHERE ${condition}`,
       )
       .join("\n    UNION ALL");
-  const rollups = labels.map((columns): Rollup => ["day", ["bucket", "measure", ...columns]]);
+  const rollups = steps.map(([step, columns]): Rollup => [step, ["bucket", "measure", ...columns]]);
   return { rows, sums: { n: "1" }, least: { least: "ms" }, greatest: { most: "ms" }, rollups } satisfies Fact;
 }
 
@@ -143,8 +143,8 @@ export const FACTS: Record<string, Fact> = {
   error_count_facts: ERROR_COUNT_FACTS,
   episode_facts: EPISODE_FACTS,
   episode_length_facts: {
-    ...histograms("episodes", EPISODE_LENGTHS, OF_WORK, []),
-    shares: histograms("episode_shares", EPISODE_LENGTHS, ["provider", "model", "project"]),
+    ...histograms("episodes", EPISODE_LENGTHS, ["hour", []], ["day", OF_WORK], ["day", []]),
+    shares: histograms("episode_shares", EPISODE_LENGTHS, ["day", ["provider", "model", "project"]]),
   },
   reply_time_facts: histograms(
     "attempts",
@@ -152,8 +152,8 @@ export const FACTS: Record<string, Fact> = {
       ttft_ms: ["ttft_ms", "outcome = 'ok' AND ttft_ms >= 0"],
       duration_ms: ["duration_ms", "outcome = 'ok' AND duration_ms >= 0"],
     },
-    ["provider", "model", "project"],
-    ["provider", "model"],
+    ["day", ["provider", "model", "project"]],
+    ["day", ["provider", "model"]],
   ),
 };
 
