@@ -18,6 +18,7 @@ import type { SentTask } from "../analysis/advice/senders.ts";
 import { clusters, type TimeRange } from "../analysis/time-ranges.ts";
 import { SESSION_KEY_SQL, sessionKeyOf } from "../store/derived/session-tasks.ts";
 import type { Queryable } from "../store/store.ts";
+import { earliest, LONGEST_TASK_MS, shifted } from "../store/times.ts";
 import { select } from "./typed-rows.ts";
 
 /** Both engines limit the size of a statement. */
@@ -51,12 +52,13 @@ async function inBatches<T, R>(items: T[], read: (batch: T[]) => Promise<R[]>): 
 /** The episodes in which pi may have given one of these tasks up. An episode may have begun in a much earlier task. */
 async function episodesOf(store: Queryable, tasks: TaskRow[]): Promise<EpisodeRow[]> {
   const bySession = Map.groupBy(tasks, sessionKeyOf);
+  const startsOf = (batch: TaskRow[][]): string[] => batch.flat().map((task) => task.started_at);
   const ofSessions = await inBatches([...bySession.values()], (batch) =>
     select<EpisodeRow>(
       store,
       () => `SELECT task_id, session_id, started_at, blocked_ms + overlap_ms AS duration_ms, manual_resumes
         FROM episodes
-        WHERE ${inSessionsOf(store, batch.flat())}
+        WHERE ${inSessionsOf(store, batch.flat())} AND started_at >= '${shifted(earliest(startsOf(batch)), -LONGEST_TASK_MS)}'
           AND (tasks > 1 OR coalesce(ended_by, 'open') IN ('user', 'model_switch', 'abandoned', 'open'))`,
     ),
   );

@@ -19,7 +19,7 @@ const MUTANTS = {
   "--model does not end a loan": ["machine.ts", "return chosen ?", "return false ?"],
   "a choice during a request is passed over": ["waiting.ts", "({ model }) => model !== now.selected", "() => true"],
   "a fallback comes first while offline": ["strategies/backoff.ts", "own?.unreachable &&", "false &&"],
-  "a fallback that failed gets the credit": ["task-recorder.ts", '=== "fallback" && !on_fallback', '=== "fallback" && false'],
+  "a fallback that failed gets the credit": ["task-progress.ts", '=== "fallback" && !on_fallback', '=== "fallback" && false'],
   "the budget is not kept": ["scene.ts", "state.spentUsd >=", "0 >"],
   "the deadline is not kept": ["plan.ts", "settings.deadlineAtMs ??", ""],
   "a restart forgets the due step": ["machine.ts", "callHasEnded || stepIsNew", "false"],
