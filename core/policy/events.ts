@@ -54,6 +54,7 @@ export type Happening =
   | { type: "end"; interrupted?: boolean };
 
 export type Event = Happening & Situation;
+export type EventOf<Type> = Extract<Event, { type: Type }>;
 
 export type Notice =
   | { about: "switch"; from: string; to: string; own: string; cause: Cause; backAtMs: number }

@@ -1,11 +1,11 @@
 // The machine's answer to a failed attempt.
 import type { FixKind } from "../fixes/kinds.ts";
 import { faultOf } from "./cool-down.ts";
-import type { Effect, Event, Transition } from "./events.ts";
+import type { Effect, EventOf, Transition } from "./events.ts";
 import { afterPaying, isAllowed, sayOnce, windowOf } from "./models.ts";
 import { backoffMs } from "./pi-retry-settings.ts";
 import { type Plan, plan, skippedFallbacks } from "./plan.ts";
-import { ownModel, type Scene } from "./scene.ts";
+import { ownModel, requestUnderWay, type Scene } from "./scene.ts";
 import { callAfter, causeOf, coolDownsAfter, type Failure, withSetback, withTryCounted } from "./setback.ts";
 import { postOf } from "./shared-wait.ts";
 import { type Call, IDLE, type Phase, type Try } from "./state.ts";
@@ -65,37 +65,41 @@ function callWith(step: Step, { error }: Failure, { state: { call }, now }: Scen
   }
 }
 
-/** A good reply that a compaction or a later try brings must not keep the fixes that were refused. An outage proves nothing. */
-const endsTrial = ({ kind }: Step, { error }: Failure): boolean =>
-  kind === "compact" || kind === "stop" || (kind !== "retry" && faultOf(error) === "request");
+/**
+ * A fix that was refused must not be kept by a good reply that a compaction or a later try brings. An outage says nothing
+ * about the fix, so the trial goes on through it.
+ */
+function fixEffects({ kind }: Step, { error }: Failure, { settings }: Scene): Effect[] {
+  if (kind === "fix") return [{ type: "tryFix" }];
+  const endsTrial = kind === "compact" || kind === "stop" || (kind !== "retry" && faultOf(error) === "request");
+  return settings.fixRequests && endsTrial ? [{ type: "undoFix" }] : [];
+}
 
-export function onFailure(event: Extract<Event, { type: "failure" }>, before: Scene): Transition {
-  const { phase, coolDowns } = before.state;
-  const { model, atMs: sentAtMs } = phase.name === "sent" ? phase : { model: event.selected, atMs: event.nowMs };
-  const failure: Failure = { error: event.error, model, servedBy: event.servedBy ?? model, summary: event.summary };
+function phaseAfter({ kind }: Step, { next }: Plan, failure: Failure): Phase {
+  if (kind === "compact") return IDLE;
+  return next ? { name: "waiting", next, cause: causeOf(failure) } : { name: "stopped" };
+}
 
-  const paid = afterPaying(event.costUsd ?? 0, failure.servedBy, true, before);
-  const failed = { ...paid, call: callAfter(failure, before) };
+export function onFailure(event: EventOf<"failure">, before: Scene): Transition {
+  const { error, summary, costUsd = 0 } = event;
+  const { model, atMs: sentAtMs } = requestUnderWay(before);
+  const failure: Failure = { error, model, servedBy: event.servedBy ?? model, summary };
+
+  const failed = { ...afterPaying(costUsd, failure.servedBy, true, before), call: callAfter(failure, before) };
   const scene = { ...before, state: { ...failed, coolDowns: coolDownsAfter(failure, { ...before, state: failed }) } };
   const planned = plan(scene, failure);
   const step = stepOf(planned, failure, scene);
 
-  const next = step.kind === "compact" ? undefined : planned.next;
-  const waiting: Phase = next
-    ? { name: "waiting", next, cause: causeOf(failure) }
-    : step.kind === "stop"
-      ? { name: "stopped" }
-      : IDLE;
-  const call = {
-    ...callWith(step, failure, scene),
-    ...(!failure.summary && { lastModel: model, lastServedBy: failure.servedBy }),
-  };
-  const effects: Effect[] = [{ type: "step", step }, ...postOf(failure, sentAtMs, scene)];
-  if (step.kind === "fix") effects.push({ type: "tryFix" });
-  else if (before.settings.fixRequests && endsTrial(step, failure)) effects.push({ type: "undoFix" });
+  const attempt = summary ? {} : { lastModel: model, lastServedBy: failure.servedBy };
+  const call = { ...callWith(step, failure, scene), ...attempt };
+  const state = { ...scene.state, call, phase: phaseAfter(step, planned, failure) };
+  const effects: Effect[] = [
+    { type: "step", step },
+    ...postOf(failure, sentAtMs, scene),
+    ...fixEffects(step, failure, scene),
+  ];
   // A model cools down only once the call has been given up on it.
-  if (step.kind === "retry" || step.kind === "fix" || step.kind === "compact") {
-    return { state: { ...scene.state, phase: waiting, call, coolDowns }, effects };
-  }
-  return sayOnce({ state: { ...scene.state, phase: waiting, call }, effects }, skippedFallbacks(scene));
+  const keepsModel = step.kind === "retry" || step.kind === "fix" || step.kind === "compact";
+  if (keepsModel) return { state: { ...state, coolDowns: failed.coolDowns }, effects };
+  return sayOnce({ state, effects }, skippedFallbacks(scene));
 }

@@ -1,17 +1,16 @@
 // Recovery as one pure state machine. The extension turns pi's events into ours and carries the effects out; `explain`,
 // the advice's replay and the simulation drive the same function.
 import { covers } from "./cool-down.ts";
-import type { Effect, Event, Transition } from "./events.ts";
+import type { Effect, Event, EventOf, Transition } from "./events.ts";
 import { onFailure } from "./failure.ts";
-import { afterPaying, isAllowed, moveTo, reviewLoan } from "./models.ts";
+import { afterPaying, isAllowed, reviewLoan } from "./models.ts";
 import { leavesAtMs } from "./plan.ts";
-import { ownModel, recoveryIsOn, type Scene, setbackOf } from "./scene.ts";
-import { withdrawalOf } from "./shared-wait.ts";
-import { type Cause, IDLE, INITIAL_STATE, NEW_CALL, type SavedState, type State, type Try } from "./state.ts";
+import { onReply } from "./reply.ts";
+import { withSave } from "./saving.ts";
+import { recoveryIsOn, type Scene, setbackOf } from "./scene.ts";
+import { IDLE, INITIAL_STATE, NEW_CALL, type State } from "./state.ts";
 import type { PolicySettings } from "./step.ts";
-import { isPlannedOnce, onChoice, onRequest, onTimer, onWake } from "./waiting.ts";
-
-type EventOf<Type> = Extract<Event, { type: Type }>;
+import { onChoice, onRequest, onTimer, onWake } from "./waiting.ts";
 
 function onOpen({ saved, chosen, answered }: EventOf<"open">, scene: Scene): Transition {
   const { loan = null, coolDowns = [], due } = saved ?? {};
@@ -50,39 +49,6 @@ function onTask({ resumes }: EventOf<"task">, scene: Scene): Transition {
   return { state: { ...state, phase: { name: "waiting", next, cause, lookAtMs } }, effects: [] };
 }
 
-function onReply({ servedBy, costUsd = 0, summary, noAnswer }: EventOf<"reply">, scene: Scene): Transition {
-  const { state, now } = scene;
-  const { call, phase, answered } = state;
-  const { model, atMs: sentAtMs } = phase.name === "sent" ? phase : { model: now.selected, atMs: now.nowMs };
-  const realModel = servedBy ?? model;
-  const effects = withdrawalOf(realModel, sentAtMs, scene);
-  const { spentUsd } = afterPaying(costUsd, realModel, false, scene);
-  // The call that overflowed is still to be answered, and keeps its counts.
-  if (summary) return { state: { ...state, spentUsd, phase: IDLE }, effects };
-
-  if (call.failingSinceMs !== null && !noAnswer) {
-    const { failures, carriedOn, longestHintMs } = call;
-    const afterMs = now.nowMs - call.failingSinceMs;
-    effects.push({ type: "tell", notice: { about: "recovery", model, afterMs, failures, carriedOn, longestHintMs } });
-  }
-  // If this model was out of reach too, the fault was this machine's network, and not that of the user's model.
-  const own = ownModel(scene);
-  const wasOffline = setbackOf(state, model)?.unreachable && setbackOf(state, own)?.unreachable;
-  const cleared = [model, realModel, ...(wasOffline ? [own] : [])];
-  const coolDowns = state.coolDowns.filter((coolDown) => !cleared.includes(coolDown.model));
-  const after: State = {
-    ...state,
-    phase: IDLE,
-    call: NEW_CALL,
-    spentUsd,
-    coolDowns: coolDowns.length < state.coolDowns.length ? coolDowns : state.coolDowns,
-    answered: answered.includes(realModel) ? answered : [...answered, realModel],
-  };
-  // pi looks at the window next, to see whether it should compact.
-  const kept = after.loan ? moveTo(after.loan.fallback, { ...scene, state: after }) : { state: after, effects: [] };
-  return { state: kept.state, effects: [...kept.effects, ...effects] };
-}
-
 /**
  * A summary is not asked of a model that may not have it, nor of one that has just failed the call. The call itself then
  * finds out when the model is back, and pi compacts after its reply.
@@ -102,7 +68,6 @@ function onEnd({ state, now }: Scene): Transition {
 }
 
 function transition(event: Event, scene: Scene): Transition {
-  const { now } = scene;
   switch (event.type) {
     case "open":
       return onOpen(event, scene);
@@ -117,7 +82,7 @@ function transition(event: Event, scene: Scene): Transition {
     case "compacting":
       return onCompacting(event, scene);
     case "compacted":
-      return { state: afterPaying(event.costUsd, now.selected, false, scene), effects: [] };
+      return { state: afterPaying(event.costUsd, event.selected, false, scene), effects: [] };
     case "timer":
       return onTimer(scene, event.hasTurn);
     case "wake":
@@ -129,34 +94,8 @@ function transition(event: Event, scene: Scene): Transition {
   }
 }
 
-function dueStep({ phase }: State): { next: Try; cause: Cause } | undefined {
-  return "next" in phase && !isPlannedOnce(phase.next) ? phase : undefined;
-}
-
-export function savedState(state: State): SavedState {
-  const { loan, coolDowns, call, spentUsd } = state;
-  const due = dueStep(state);
-  return { loan, coolDowns, ...(due && { due: { call, spentUsd, next: due.next, cause: due.cause } }) };
-}
-
-function needsSaving(before: State, after: State, event: Event, settings: PolicySettings): boolean {
-  // A task that a signal has ended stays saved as it was, so that it can be carried on.
-  if (event.type === "end") return !event.interrupted && before.call.carriedOn;
-  if (event.type === "open")
-    return event.saved !== undefined && (event.chosen === true || after.loan?.fallback !== event.saved.loan?.fallback);
-  if (before.loan !== after.loan) return true;
-  if (!recoveryIsOn(settings)) return false;
-  const callHasEnded = before.call.carriedOn && !after.call.carriedOn;
-  const stepIsNew = dueStep(after) !== undefined && dueStep(after)?.next !== dueStep(before)?.next;
-  return before.coolDowns !== after.coolDowns || callHasEnded || stepIsNew;
-}
-
 /** The next state, and what to do. It reads nothing but its arguments. */
 export function reduce(state: State, event: Event, settings: PolicySettings): Transition {
-  const next = transition(event, { state, now: event, settings });
-  if (!needsSaving(state, next.state, event, settings)) return next;
-  // The record of a loan must follow pi's record of the change of model, and come before any wait.
-  const waits = next.effects.filter(({ type }) => type === "wait" || type === "claim");
-  const others = next.effects.filter((effect) => !waits.includes(effect));
-  return { state: next.state, effects: [...others, { type: "save", saved: savedState(next.state) }, ...waits] };
+  const scene = { state, now: event, settings };
+  return withSave(transition(event, scene), event, scene);
 }

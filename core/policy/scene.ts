@@ -22,6 +22,11 @@ export const sharingIsOn = (settings: PolicySettings): boolean => settings.share
 /** The model that the user chose last. */
 export const ownModel = ({ state, now }: Scene): string => state.loan?.own ?? now.selected;
 
+/** The request that has just been answered. We are not told of those that pi makes for a summary. */
+export function requestUnderWay({ state: { phase }, now }: Scene): { model: string; atMs: number } {
+  return phase.name === "sent" ? phase : { model: now.selected, atMs: now.nowMs };
+}
+
 export const setbackOf = ({ call }: State, model: string): Setback | undefined =>
   call.setbacks.find((setback) => setback.model === model);
 

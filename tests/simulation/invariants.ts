@@ -34,7 +34,15 @@ function couldFallBack(model, entry, story) {
   const fits = model === ROUTER || providerIn(story, model).contextWindow > tokens + RESERVED_TOKENS;
   const affordable = sum(before(entry.task, entry), ({ answer }) => answer.costUsd) < entry.settings.recoveryBudgetUsd;
   const wanted = FAULTS_OF_THE_PROVIDER.includes(kindOf(lastTo(entry.own, requests))) && !requests.some(isRefusal);
-  return wanted && fits && affordable && entry.settings.fallbackModels.includes(model) && model !== entry.own;
+  // A task that is resumed has spent some of its budget before.
+  return (
+    wanted &&
+    fits &&
+    affordable &&
+    !entry.task.resumed &&
+    entry.settings.fallbackModels.includes(model) &&
+    model !== entry.own
+  );
 }
 
 function* onlyWhereTheUserSaid({ requests, acts, world }) {
@@ -63,7 +71,7 @@ function* theUserWins({ requests, acts, world }) {
   for (const [index, act] of acts.entries()) {
     const [last, next] = [requests[act.requestNo - 1], requests[act.requestNo]];
     if (!next || next.unasked || acts[index + 1]?.requestNo === act.requestNo) continue;
-    const wasBeingAsked = last?.selected === act.model && !(last.endMs <= act.atMs);
+    const wasBeingAsked = last && last.selected === act.model && !(last.endMs <= act.atMs);
     if (act.model && next.selected !== act.model && !wasBeingAsked)
       yield `${next.selected} was asked, and not ${act.model}`;
     // pi's own backoff still comes first, if one of its retries is due.

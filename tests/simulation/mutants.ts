@@ -22,7 +22,7 @@ const MUTANTS = {
   "a fallback that failed gets the credit": ["task-progress.ts", '=== "fallback" && !on_fallback', '=== "fallback" && false'],
   "the budget is not kept": ["scene.ts", "state.spentUsd >=", "0 >"],
   "the deadline is not kept": ["plan.ts", "settings.deadlineAtMs ??", ""],
-  "a restart forgets the due step": ["machine.ts", "callHasEnded || stepIsNew", "false"],
+  "a restart forgets the due step": ["saving.ts", "callHasEnded || stepIsNew", "false"],
 };
 
 const [name] = process.argv.slice(2);
