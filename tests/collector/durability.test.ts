@@ -41,12 +41,12 @@ test.runIf(process.platform === "linux")("a full disk gives 503, and then the co
   const m = machine();
   const collector = await startCollector(m.env, undefined, [
     "prlimit",
-    "--fsize=600000:unlimited",
+    "--fsize=2000000:unlimited",
     process.execPath,
     CLI,
   ]);
   onTestFinished(() => collector.stop());
-  const [small, large] = [toEntries(history({ tasks: 2 })), toEntries(history({ tasks: 500, seed: 2 }))];
+  const [small, large] = [toEntries(history({ tasks: 2 })), toEntries(history({ tasks: 2000, seed: 2 }))];
   expect((await post(collector.url, asProtobuf(small))).status).toBe(200);
 
   const refused = await post(collector.url, asProtobuf(large));
