@@ -78,7 +78,6 @@ test("on ClickHouse every page says what it says on SQLite, and its numbers open
     for await (const name of everyPage(page)) texts[name] = await page.locator("main").innerText();
     return texts;
   };
-  // An open range would be compared with a period that moves with the clock.
   const week = "/#/?since=2026-11-14&until=2026-11-20";
   const page = await open(url + week);
   expect(await textsOfPages(page)).toEqual(await textsOfPages(await open((await serving(records)).url + week)));

@@ -47,6 +47,8 @@ export async function open(url, { now = NOW, ...options } = {}) {
     expect(faults).toEqual([]);
   });
   await page.clock.install({ time: now });
+  // Timers run, but the date stands still, so that "in 59 min" does not depend on how slow the machine is.
+  await page.clock.setFixedTime(now);
   await page.goto(url);
   return page;
 }

@@ -52,7 +52,7 @@ test("the waterfall shows the episode, recovery's wait and the fallback", async 
   expect(await stepsOf(page)).toEqual([
     "Blocked by overloaded",
     "Call 1, attempt 1",
-    "Waited",
+    "Backed off",
     "Call 1, attempt 2 ↻ pi's retry 1 of 3",
     "Recovery waited",
     "Call 1, attempt 3 » recovery",

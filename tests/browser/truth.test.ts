@@ -154,7 +154,7 @@ test("where a task only waits and none was lost, it names the range with nothing
 });
 
 test("a reset 2 h 59 min away is not in 2 hours", async () => {
-  expect(await fact(await showTask(STORIES.cappedForThreeHours), "Resets at").innerText()).toMatch(/in 2 h 5[89] min/);
+  expect(await fact(await showTask(STORIES.cappedForThreeHours), "Resets at").innerText()).toMatch(/in 2 h 59 min/);
 });
 
 test("what recovery did does not contradict how pi reads the error", async () => {
