@@ -6,6 +6,7 @@ import { type Thresholds, type Totals, type Verdict, verdictOn } from "../analys
 import { conditionSql, type Filters, filterSql } from "../store/filters.ts";
 import type { Queryable } from "../store/store.ts";
 import { relativesOf } from "./relatives.ts";
+import { taskScopeSql } from "./scope.ts";
 import { lastTask } from "./task-detail.ts";
 import { recordsOf } from "./task-records.ts";
 import { rowsOf, select } from "./typed-rows.ts";
@@ -51,6 +52,27 @@ async function scopeOf(store: Queryable, given: Filters, run: CiRun | "all"): Pr
   return { scope: "last_task", filters: { ...given, ...ofTask } };
 }
 
+/**
+ * A session's filter would miss its children's episodes, and the last task's range holds only its start. So here the
+ * episodes are found by the tasks that began them.
+ */
+async function blockedMsOfFamily(store: Queryable, filters: Filters): Promise<number> {
+  const { since, provider, model } = filters;
+  const [row] = await select<Pick<Totals, "blocked_ms">>(store, (bind) => {
+    const chosen = `SELECT task_id FROM tasks WHERE TRUE${taskScopeSql({ filters }, bind)}`;
+    const children = `SELECT task_id FROM tasks WHERE root_task_id IN (${chosen})${filterSql({ since }, bind)}`;
+    return `SELECT coalesce(sum(blocked_ms), 0) AS blocked_ms FROM episode_shares
+      WHERE task_id IN (${chosen} UNION ALL ${children})${filterSql({ since, provider, model }, bind)}`;
+  });
+  return row?.blocked_ms ?? 0;
+}
+
+async function totalsOf(store: Queryable, { scope, filters }: Scope): Promise<Totals> {
+  const [totals] = (await rowsOf<Totals>(store, "parts/check-totals", { filters })) as [Totals];
+  const isFamily = scope === "last_task" || filters.session !== undefined;
+  return isFamily ? { ...totals, blocked_ms: await blockedMsOfFamily(store, filters) } : totals;
+}
+
 export async function check(
   store: Queryable,
   given: Filters,
@@ -58,8 +80,8 @@ export async function check(
   thresholds: Thresholds,
 ): Promise<Check> {
   const { scope, filters } = await scopeOf(store, given, run);
-  const [[totals], tasks] = await Promise.all([
-    rowsOf<Totals>(store, "parts/check-totals", { filters }),
+  const [totals, tasks] = await Promise.all([
+    totalsOf(store, { scope, filters }),
     rowsOf<Task>(store, "parts/check-problems", { filters, limit: MOST_PROBLEMS + 1 }),
   ]);
   const read = tasks.slice(0, MOST_PROBLEMS);
@@ -76,6 +98,6 @@ export async function check(
     })
     // A child that ended with its cancelled parent.
     .filter(({ state }) => state !== "cancelled");
-  const verdict = verdictOn(totals as Totals, problems, read.length === tasks.length, thresholds, nowMs);
+  const verdict = verdictOn(totals, problems, read.length === tasks.length, thresholds, nowMs);
   return { scope, filters, ...verdict, finished_by_resuming: records.length - open.length };
 }

@@ -28,7 +28,7 @@ function titleOf({ verdict, retry_at, totals, thresholds_passed, problems }: Che
 }
 
 function countsLine({ scope, filters, totals }: Check): string {
-  const { tasks, failed, no_answer, interrupted, unfinished, cancelled, recovered, lost_ms } = totals;
+  const { tasks, failed, no_answer, interrupted, unfinished, cancelled, recovered, lost_ms, blocked_ms } = totals;
   const where = { filters: "in this range", ci_run: `in CI run ${filters.ci_run_id}`, last_task: "in the store" }[
     scope
   ];
@@ -51,7 +51,10 @@ function countsLine({ scope, filters, totals }: Check): string {
       : `${plural(tasks, "task")} ${where}`;
   const children = totals.children > 0 ? `, with ${plural(totals.children, "child", "children")}` : "";
   const spent = totals.recovery_cost_usd ? ` Recovery spent ${formatMoney(totals.recovery_cost_usd)}.` : "";
-  return `${subject}${children}: ${counts.join(", ")}. Time lost: ${formatDuration(lost_ms)}.${spent}`;
+  // Children run side by side, so what they lost can add up to more than the time that has passed.
+  const blocked =
+    totals.children > 0 && lost_ms > 0 ? ` in all tasks together. Blocked: ${formatDuration(blocked_ms)}` : "";
+  return `${subject}${children}: ${counts.join(", ")}. Time lost: ${formatDuration(lost_ms)}${blocked}.${spent}`;
 }
 
 function cutOffLines({ cut_off_calls, cut_off_cost_usd }: Totals): string[] {

@@ -137,6 +137,20 @@ test("the last task is judged with its children, unless its own tool asks, which
   expect((await check([], { PI_RETRACE_PARENT: JSON.stringify({ taskId: PARENT }) })).code).toBe(0);
 });
 
+test("the last task and a session are blocked for as long as they or their children were, counted once", async () => {
+  const { records, task } = stories();
+  const parent = task(NOON, [GOOD, DOWN], { calls: 2, session_id: "s" }).taskId;
+  for (const offsetMs of [0, 500]) {
+    task(NOON + MINUTE + offsetMs, [DOWN], { root_session_id: "s" });
+    Object.assign(records.tasks.at(-1), { parent_task_id: parent, root_task_id: parent });
+  }
+  const m = machine();
+  await sqliteWith(records, m.paths.database);
+  for (const args of [[], ["--session", "s"], ALL])
+    expect((await m.json(["check", ...args])).totals).toMatchObject({ lost_ms: 9000, blocked_ms: 6500 });
+  expect((await m.cli(["check", "--max-blocked-ms", "6s"])).stdout).toMatch(/Blocked:\s+6\.5 s.*above the limit/s);
+});
+
 test("a child that was killed by Esc on its parent passes with it", async () => {
   const check = await checker([[], cancelledBy("user")], [[], { ...cancelledBy("signal"), columns: CHILD }]);
   expect((await check()).code).toBe(0);
