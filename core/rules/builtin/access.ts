@@ -88,7 +88,7 @@ export const ACCESS_RULES: Draft[] = [
   {
     ...auth,
     id: "access-denied",
-    name: "Status 401 or 407",
+    name: "Status 401 or 407: the credential was refused",
     rank: "clue",
     match: [status(401, 407)],
     reference: OPENROUTER_ERRORS,

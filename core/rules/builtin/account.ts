@@ -107,7 +107,7 @@ export const ACCOUNT_RULES: Draft[] = [
   {
     ...CAUSES.balance,
     id: "payment-required",
-    name: "Status 402",
+    name: "Status 402: payment is required",
     rank: "clue",
     match: [status(402)],
     advice: orSwitch("provider", "Check the account's plan and billing"),

@@ -121,7 +121,7 @@ export const OVERFLOW_RULES: Draft[] = [
   {
     ...overflow,
     id: "too-large-status",
-    name: "Status 413",
+    name: "Status 413: the request is too large",
     rank: "clue",
     match: [status(413)],
     reference: "https://platform.claude.com/docs/api/rate-limits",

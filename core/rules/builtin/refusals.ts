@@ -27,7 +27,7 @@ export const REFUSAL_RULES: Draft[] = [
   {
     ...blocked,
     id: "legal-block",
-    name: "Status 451",
+    name: "Status 451: the request is blocked for legal reasons",
     rank: "fact",
     match: [status(451)],
     reference: "https://www.rfc-editor.org/rfc/rfc7725.html",
@@ -190,7 +190,7 @@ export const REFUSAL_RULES: Draft[] = [
   {
     ...badRequest,
     id: "invalid-request",
-    name: "A 4xx that says what is wrong with the request",
+    name: "The error says what is wrong with the request",
     rank: "clue",
     // A bare 400 from a gateway may hide any upstream fault, so the status alone is not enough.
     match: [
@@ -223,7 +223,7 @@ export const REFUSAL_RULES: Draft[] = [
   {
     ...badRequest,
     id: "not-found-status",
-    name: "Status 404, 405, 410, 415, 422 or 501",
+    name: "Status 404, 405, 410, 415, 422 or 501: this address does not serve such a request",
     rank: "clue",
     match: [status(404, 405, 410, 415, 422, 501)],
     advice: "Check the base URL, the API type and the model's id in models.json.",
