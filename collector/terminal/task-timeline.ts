@@ -51,12 +51,14 @@ function errorLines(error: Attempt, previous: Attempt | undefined): string[] {
 }
 
 function leadIn(attempt: Attempt, previous: Attempt | undefined): string[] {
-  const { wait_ms, wait_reason, trigger, fix, provider, model } = attempt;
+  const { wait_ms, wait_reason, cause_reason, trigger, fix, provider, model } = attempt;
+  // The error behind a shared wait is another task's, so nothing else on this timeline names it.
+  const cause = wait_reason === "shared" && cause_reason ? ` (${text(cause_reason)})` : "";
   const switched = previous && (previous.provider !== provider || previous.model !== model);
   return [
     ...(wait_ms
       ? [
-          `… ${trigger === "recovery" ? "recovery waited" : "waited"} ${duration(wait_ms)}${WAITED_FOR.get(wait_reason) ?? ""}`,
+          `… ${trigger === "recovery" ? "recovery waited" : "waited"} ${duration(wait_ms)}${WAITED_FOR.get(wait_reason) ?? ""}${cause}`,
         ]
       : []),
     ...(fix ? [`… fixed the request: ${text(fix)}`] : []),

@@ -38,13 +38,13 @@ function episodeText({
   ended_by,
 }: Row): string {
   const details = [
-    `${plural(Number(failed_attempts), "failed attempt")} in ${plural(Number(tasks), "task")}`,
+    failed_attempts && `${plural(Number(failed_attempts), "failed attempt")} in ${plural(Number(tasks), "task")}`,
     manual_resumes && plural(Number(manual_resumes), "manual resume"),
     idle_ms && `${duration(idle_ms)} idle`,
-  ];
+  ].filter(Boolean);
   const end = EPISODE_ENDS.get(String(ended_by)) ?? "so far";
   // `blocked_ms` leaves out the time in which a sibling was blocked too, and here we speak of this task alone.
-  return `${duration(Number(blocked_ms) + Number(overlap_ms))} from ${time(started_at)} ${end}: ${details.filter(Boolean).join(", ")}`;
+  return `${duration(Number(blocked_ms) + Number(overlap_ms))} from ${time(started_at)} ${end}${details.length > 0 ? `: ${details.join(", ")}` : ""}`;
 }
 
 function episodeFacts(episodes: Row[]): Fact[] {
@@ -60,9 +60,10 @@ function cancellationText({ cancel_requested_at, cancel_confirmed_at, tools_inte
   return `${times} Running then: ${text(tools_interrupted)}. Nothing was undone, and nobody has checked their effects.`;
 }
 
-function timeText({ duration_ms, lost_ms, wait_ms }: Task): string {
+function timeText({ task: { duration_ms, lost_ms, wait_ms }, children }: TaskDetail): string {
+  const apart = children.some((child) => child.lost_ms > 0) ? ", not counting its children" : "";
   const lost = `${duration(lost_ms)} lost (${duration(wait_ms)} in waits)`;
-  return duration_ms === null ? `${lost} so far` : `${duration(duration_ms)}, of which ${lost}`;
+  return (duration_ms === null ? `${lost} so far` : `${duration(duration_ms)}, of which ${lost}`) + apart;
 }
 
 function costText({ cost_usd, estimated_cost_usd, recovery_cost_usd }: Task): string {
@@ -90,7 +91,8 @@ function childFacts(children: TaskDetail["children"]): Fact[] {
   });
 }
 
-function taskFacts({ task, attempts, episodes, children }: TaskDetail): Fact[] {
+function taskFacts(detail: TaskDetail): Fact[] {
+  const { task, attempts, episodes, children } = detail;
   const { session_id, host, ci_run_id, ci_run_url, branch, commit } = task;
   const missing = task.attempts - attempts.length;
   return [
@@ -101,7 +103,7 @@ function taskFacts({ task, attempts, episodes, children }: TaskDetail): Fact[] {
       ["CI run", [ci_run_url ?? ci_run_id, branch, commit?.slice(0, 12)].filter(Boolean).join(", ")],
       ["Model", `${text(task.provider)} / ${text(task.model)}`],
       ["Work", `${plural(task.calls, "call")}, ${plural(task.attempts, "attempt")}, ${task.failed_attempts} failed`],
-      ["Time", timeText(task)],
+      ["Time", timeText(detail)],
       ["Cost", costText(task)],
       [
         "Cut off",
