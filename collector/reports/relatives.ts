@@ -1,12 +1,11 @@
-import { DAY_MS, isoTime, startOf } from "../../core/common/time.ts";
+import { isoTime, startOf } from "../../core/common/time.ts";
 import type { Task } from "../../core/recording/records.ts";
 import type { Relatives } from "../analysis/ending.ts";
 import type { Queryable } from "../store/store.ts";
+import { LONGEST_TASK_MS } from "../store/times.ts";
 import { select } from "./typed-rows.ts";
 
-/** No parent starts longer than this before its child. The bound spares ClickHouse from reading all of history. */
-const LONGEST_TASK_MS = 40 * DAY_MS;
-
+/** The bound on the time spares ClickHouse from reading all of history. */
 function tasksWhere(store: Queryable, column: string, values: (string | null)[], sinceMs: number): Promise<Task[]> {
   const list = [...new Set(values)].flatMap((value) => (value === null ? [] : store.dialect.literal(value)));
   if (list.length === 0) return Promise.resolve([]);

@@ -126,9 +126,9 @@ export class TaskRecorder {
   }
 
   /** The last attempt will be repeated after all, or in another way than was planned. */
-  expectRetry(retry: PlannedRetry | DueRetry): void {
+  expectRetry(retry: PlannedRetry): void {
     const { last } = this.#progress;
-    if (last) last.due = { ...last.due, ...(typeof retry === "string" ? { trigger: retry } : retry) };
+    if (last) last.due = { ...last.due, ...retry };
   }
 
   /** The retry that was due will never come. The wait for it still counts, up to `atMs` if that is known. */

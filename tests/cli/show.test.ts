@@ -45,7 +45,7 @@ test("each task of an episode shows how long its user was blocked in all", async
 test("a recovery wait and a fallback are on the timeline", async () => {
   const history = stories();
   const attempt = (recorder, trigger, atMs, more) => {
-    recorder.expectRetry(trigger);
+    recorder.expectRetry({ trigger });
     recorder.addAttempt({
       attempt_id: trigger,
       span_id: "1",
