@@ -129,6 +129,7 @@ export class TaskObserver {
       return undefined;
     }
     this.#lastWait = undefined;
+    this.#gaveUp = false;
     const reportedUsd = reportedCost(message.usage);
     const estimatedUsd =
       failed && !cancelled && reportedUsd === null ? estimatedCostOf(message, ctx, this.#session) : null;
@@ -196,8 +197,8 @@ export class TaskObserver {
   giveUp(retryAtMs?: number): void {
     this.#closeWait();
     this.recorder.dropRetry(this.#clock.now());
+    if (!this.#gaveUp) this.#lastWait = { untilMs: retryAtMs };
     this.#gaveUp = true;
-    this.#lastWait = { untilMs: retryAtMs };
   }
 
   recordDelay(delay: Delay): void {
@@ -228,7 +229,8 @@ export class TaskObserver {
     // Esc during pi's backoff leaves no event. All we see is pi settling with a retry outstanding.
     const { lastAttempt, dueRetry } = this.recorder;
     const cancelled = aborted || dueRetry || this.interruption.requested || lastAttempt?.outcome === "cancelled";
-    if (cancelled) this.recorder.noteCancellation(this.interruption.confirm());
+    // Once recovery has given up, an abort is its way of holding a request back.
+    if (cancelled && !this.#gaveUp) this.recorder.noteCancellation(this.interruption.confirm());
     this.release();
     return this.#recordEnd(this.recorder);
   }
