@@ -31,7 +31,7 @@ async function run(options: StoreOptions & OutputOptions): Promise<void> {
     if (isOwn) await emptyJournal(store, paths);
     const result = { masked: await store.maskErrors((text) => redact(text, secrets)) };
     if (result.masked > 0 && store instanceof SqliteStore) noteMasking(store.name);
-    const text = `Masked ${plural(result.masked, "stored error")} in ${store.name}. A secret that was stored should still be replaced.`;
+    const text = `Masked ${plural(result.masked, "record")} in ${store.name}. A secret that was stored should still be replaced.`;
     await printAs(options, { json: result, csv: asResult(["masked"], [result]), text: () => wrap(text) });
 
     const waiting = isOwn ? listSegments(paths.journal).length : 0;
@@ -50,9 +50,7 @@ async function run(options: StoreOptions & OutputOptions): Promise<void> {
 export function maskCommand(program: Command): void {
   const command = program
     .command("mask")
-    .description(
-      "mask secrets in the errors that are stored already, by their shape and by the keys in the environment",
-    )
+    .description("mask secrets in the errors and CI URLs that are stored already, by their shape and by pi's keys")
     .action(() => run(command.optsWithGlobals()));
   withOutputOptions(command);
 }
