@@ -1,5 +1,8 @@
 const LINK =
   /\bhttps?:\/\/[^\s"'<>，。)]*[^\s"'<>，。).,]|(?<![\w.-])(?:[\w-]{1,63}\.){1,4}(?:com|ai|dev|io|cn)\/[a-z\d/#?=&-]*(?![\w/-])/g;
+/** "Invalid input near 'return customer.balance * rate'" quotes the user's code, and says nothing of a balance. */
+const QUOTED_REQUEST =
+  /\b((?:near|input|value|string|arguments?|line|prompt):? )(["'`])(?:(?!\2).){24,2000}(?:\2|$)/gim;
 /** "Upgrade for higher daily limits" and "see your daily usage" say nothing of the limit that was hit. */
 const ASIDE = new RegExp(
   [
@@ -21,7 +24,7 @@ export function spelledOut(text: string): string {
     .toLowerCase();
 }
 
-/** A provider's message as a `wording` condition reads it: in lower case, without links or offers of a larger plan. */
+/** A provider's message as a `wording` condition reads it: in lower case, without links, quotations or offers of a larger plan. */
 export function plainWords(message: string): string {
-  return spelledOut(message.replace(LINK, " ")).replace(ASIDE, " ");
+  return spelledOut(message.replace(QUOTED_REQUEST, "$1$2$2").replace(LINK, " ")).replace(ASIDE, " ");
 }

@@ -151,3 +151,11 @@ test.each(["refusal", "error.SAFETY", "incomplete.content_filter"])(
     }
   },
 );
+
+test.each([
+  "Invalid input near 'return customer.balance * 0.0731 + 12'",
+  'Invalid value: "retry when the rate limit is exceeded"',
+  "Invalid string `throw new Error(NO_QUOTA_LEFT_IN_PLAN)`",
+])("words that a 400 quotes from the request do not name its cause: %s", (message) => {
+  expect(judged(`400: ${JSON.stringify({ message })}`).errorClass).toBe("bad_request");
+});
