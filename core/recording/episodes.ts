@@ -13,7 +13,7 @@ export type EpisodeAttempt = Pick<
   Attempt,
   "started_at" | "duration_ms" | "outcome" | "trigger" | "provider" | "model" | "next_attempt_at"
 > &
-  Partial<Pick<Attempt, "attempt_id" | "on_fallback">>;
+  Partial<Pick<Attempt, "attempt_id" | "on_fallback" | "fix">>;
 
 /** The stages of the failures that hold a task up without being attempts. */
 export const DELAY_STAGES = ["wait", "compaction"] as const;
@@ -103,7 +103,8 @@ export class Episode<T extends EpisodeTask> {
   }
 
   #addAttempt(attempt: EpisodeAttempt): void {
-    if (attempt.trigger === "initial") this.#triggers = [];
+    // A call's first attempt has a fix if `/retries fix` sent it.
+    if (attempt.trigger === "initial") this.#triggers = attempt.fix ? ["fix"] : [];
     else this.#triggers.push(attempt.trigger);
     this.#advance(Date.parse(attempt.started_at));
     if (attempt.outcome === "error") this.#charge(attempt);

@@ -41,8 +41,8 @@ export function waitedMs({ last, sinceLast }: TaskProgress, untilMs: number, bef
 }
 
 /** A fallback is credited only with a reply of its own. If it failed too, recovery still kept the call alive. */
-export function credit(progress: TaskProgress, { trigger, outcome, on_fallback }: Attempt): void {
-  if (trigger === "initial") progress.triggers = [];
+export function credit(progress: TaskProgress, { trigger, outcome, on_fallback, fix }: Attempt): void {
+  if (trigger === "initial") progress.triggers = fix ? ["fix"] : [];
   else if (!progress.triggers.includes(trigger)) progress.triggers.push(trigger);
   if (outcome !== "ok" || trigger === "initial") return;
   const credits = progress.triggers.map((used) => (used === "fallback" && !on_fallback ? "recovery" : used));
