@@ -29,8 +29,9 @@ const isOverBudget = (model: string, scene: Scene): boolean => budgetIsSpent(sce
 
 /** The state once this has been paid. Recovery pays for all that a fallback does, and for its own attempts that fail. */
 export function afterPaying(costUsd: number, model: string, failed: boolean, { state, now }: Scene): State {
-  const { loan, call, spentUsd } = state;
-  const counts = costUsd > 0 && (loan !== null || (failed && call.carriedOn && call.piRetryNo === 0));
+  const { phase, loan, call, spentUsd } = state;
+  const onLoan = phase.name === "sent" ? phase.onLoan : loan !== null;
+  const counts = costUsd > 0 && (onLoan || (failed && call.carriedOn && call.piRetryNo === 0));
   return counts && !now.factsOf(model)?.free ? { ...state, spentUsd: spentUsd + costUsd } : state;
 }
 

@@ -4,7 +4,7 @@ import { budgetNotice, canReturn, isAllowed, isKnownToFail, listedFallbacks, obs
 import { backoffMs, maxRetries } from "./pi-retry-settings.ts";
 import { budgetIsSpent, ownModel, recoveryIsOn, type Scene, setbackOf } from "./scene.ts";
 import type { Failure } from "./setback.ts";
-import { lastAskedMs } from "./shared-wait.ts";
+import { heldUntilMs, lastAskedMs } from "./shared-wait.ts";
 import type { Try } from "./state.ts";
 import type { Stop, StopReason } from "./step.ts";
 import { backoff } from "./strategies/backoff.ts";
@@ -141,7 +141,7 @@ export function plan(scene: Scene, failure?: Failure): Plan {
     .map(({ first, ...next }) => ({
       next,
       rank: isLastResort(next, scene) ? 2 : first ? 0 : 1,
-      leavesAtMs: first ? 0 : Math.max(scene.now.nowMs, leavesAtMs(next, scene)),
+      leavesAtMs: first ? 0 : heldUntilMs(next.model, Math.max(scene.now.nowMs, leavesAtMs(next, scene)), scene),
       barredBy: LIMITS.find(([, allows]) => !allows(next, scene))?.[0],
     }))
     .sort((a, b) => a.rank - b.rank || a.leavesAtMs - b.leavesAtMs);

@@ -47,6 +47,12 @@ export function lastAskedMs(setback: Setback, scene: Scene): number {
   return Math.max(setback.atMs, posted && sameWait ? posted.turnAtMs : 0);
 }
 
+/** Until when a request to this model would be held, if it were to leave at `atMs`. */
+export function heldUntilMs(model: string, atMs: number, scene: Scene): number {
+  const { untilMs = atMs } = postedFor(model, scene) ?? {};
+  return untilMs <= atMs + scene.settings.maxWaitMs ? Math.max(atMs, untilMs) : atMs;
+}
+
 /** Tells the others of a fault that they share. An outage holds nobody, and is posted so that its end can be. */
 export function postOf(failure: Failure, sentAtMs: number, { now, settings }: Scene): Effect[] {
   const { error, servedBy } = failure;

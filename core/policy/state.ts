@@ -86,7 +86,8 @@ export type Phase =
   | { name: "idle" }
   /** A request is about to leave, and another pi has posted a wait for its model. */
   | { name: "held"; sinceMs: number }
-  | { name: "sent"; model: string; atMs: number }
+  /** `onLoan`: recovery chose the model. The user may end the loan before the answer comes. */
+  | { name: "sent"; model: string; atMs: number; onLoan: boolean }
   /** An attempt has failed, and another will follow. `lookAtMs` is when the timer should come. */
   | { name: "waiting"; next: Try; cause: Cause; lookAtMs?: number }
   /** The call has been given up. The next request, as for a follow-up, begins a new one. */

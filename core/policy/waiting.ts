@@ -91,7 +91,10 @@ function holdOrSend(sinceMs: number, hasTurn: boolean, before: Scene): Transitio
   const model = state.loan?.fallback ?? ownModel(before);
   const hold = holdOn(sinceMs, hasTurn, { ...before, state, now: { ...before.now, selected: model } });
   if (hold) return { state: { ...state, phase: { name: "held", sinceMs } }, effects: [...effects, hold] };
-  return { state: { ...state, phase: { name: "sent", model, atMs: before.now.nowMs } }, effects };
+  return {
+    state: { ...state, phase: { name: "sent", model, atMs: before.now.nowMs, onLoan: state.loan !== null } },
+    effects,
+  };
 }
 
 export function onRequest(scene: Scene): Transition {
