@@ -23,7 +23,7 @@ import { killedTask, withLateCost } from "../../core/recording/totals.ts";
 import { BlockedTime } from "./blocked-time.ts";
 import { costOfChildren, coveredMs } from "./children.ts";
 import { Conversation } from "./conversation.ts";
-import { ErrorReader } from "./error-reader.ts";
+import { ErrorReader, type ErrorReading } from "./error-reader.ts";
 import { selectedModel } from "./models.ts";
 import { OtherCosts } from "./other-costs.ts";
 import { obstacleToPrompt, recordSetupFailure, type SetupFailure } from "./setup-failure.ts";
@@ -50,6 +50,8 @@ export class SessionObserver implements SessionParts {
   task?: TaskObserver;
   /** The summary that pi is writing, for a compaction or a branch. */
   summary?: Summary;
+  /** Why the latest compaction failed, if it did. */
+  summaryFailure?: ErrorReading;
   /** For how long the task that ended last, or any of its children, was blocked. */
   lastBlockedMs = 0;
   #blockedTime = new BlockedTime();
@@ -150,6 +152,7 @@ export class SessionObserver implements SessionParts {
       preparation?.isSplitTurn &&
       preparation.turnPrefixMessages.length > 0 &&
       preparation.messagesToSummarize.length > 0;
+    this.summaryFailure = undefined;
     this.summary = new Summary(this.#clock.now(), signal, inTwoParts ? 2 : 1);
     this.task?.compactions.begin(reason === "overflow" && willRetry);
   }
@@ -169,6 +172,7 @@ export class SessionObserver implements SessionParts {
     if (!summary) return;
     const text = errorMessage?.replace(COMPACTION_PREFIXES, "");
     const failure = text === undefined ? undefined : this.errors.read({ text, ...selectedModel(ctx) });
+    this.summaryFailure = failure;
     if (this.task) this.task.compactions.fail(summary, failure);
     else if (failure) {
       const duration_ms = this.#clock.now() - summary.startedAtMs;
