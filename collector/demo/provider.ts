@@ -14,10 +14,16 @@ export interface Step {
   command?: string;
   /** The name that the model gives that tool, if it gets it wrong. */
   toolName?: string;
-  /** How the stream ends, if not well: the socket is cut, it stays open, or a frame is not JSON. */
-  breaks?: "cut" | "hang" | "garbage";
+  /** The arguments of a call to another tool than bash. */
+  input?: object;
+  /** How the stream ends, if not well: the socket is cut, it stays open, a frame is not JSON, or no response begins. */
+  breaks?: "cut" | "hang" | "garbage" | "refuse";
   finish?: string;
   delayMs?: number;
+  /** The answer waits for this. */
+  after?: Promise<unknown>;
+  /** The size of the context, as the reply reports it. */
+  inputTokens?: number;
 }
 
 export interface LoggedRequest {
@@ -46,18 +52,20 @@ function completionFrames({
   text = "Done.",
   command,
   toolName = "bash",
+  input = command ? { command } : undefined,
   finish,
+  inputTokens = INPUT_TOKENS,
 }: Step): [opening: string, closing: string] {
   const call = {
     index: 0,
     id: "call_0",
     type: "function",
-    function: { name: toolName, arguments: JSON.stringify({ command }) },
+    function: { name: toolName, arguments: JSON.stringify(input) },
   };
-  const usage = { prompt_tokens: INPUT_TOKENS, completion_tokens: OUTPUT_TOKENS };
-  const end = { choices: [{ index: 0, delta: {}, finish_reason: finish ?? (command ? "tool_calls" : "stop") }], usage };
+  const usage = { prompt_tokens: inputTokens, completion_tokens: OUTPUT_TOKENS };
+  const end = { choices: [{ index: 0, delta: {}, finish_reason: finish ?? (input ? "tool_calls" : "stop") }], usage };
   return [
-    frame({ choices: [{ index: 0, delta: command ? { tool_calls: [call] } : { content: text } }] }),
+    frame({ choices: [{ index: 0, delta: input ? { tool_calls: [call] } : { content: text } }] }),
     `${frame(end)}data: [DONE]\n\n`,
   ];
 }
@@ -66,16 +74,18 @@ function anthropicFrames({
   text = "Done.",
   command,
   toolName = "bash",
+  input = command ? { command } : undefined,
   finish,
+  inputTokens = INPUT_TOKENS,
 }: Step): [opening: string, closing: string] {
-  const block = command ? { type: "tool_use", id: "toolu_0", name: toolName, input: {} } : { type: "text", text: "" };
-  const delta = command
-    ? { type: "input_json_delta", partial_json: JSON.stringify({ command }) }
+  const block = input ? { type: "tool_use", id: "toolu_0", name: toolName, input: {} } : { type: "text", text: "" };
+  const delta = input
+    ? { type: "input_json_delta", partial_json: JSON.stringify(input) }
     : { type: "text_delta", text };
   const opening = [
     {
       type: "message_start",
-      message: { id: "msg_0", role: "assistant", content: [], usage: { input_tokens: INPUT_TOKENS, output_tokens: 0 } },
+      message: { id: "msg_0", role: "assistant", content: [], usage: { input_tokens: inputTokens, output_tokens: 0 } },
     },
     { type: "content_block_start", index: 0, content_block: block },
     { type: "content_block_delta", index: 0, delta },
@@ -84,7 +94,7 @@ function anthropicFrames({
     { type: "content_block_stop", index: 0 },
     {
       type: "message_delta",
-      delta: { stop_reason: finish ?? (command ? "tool_use" : "end_turn") },
+      delta: { stop_reason: finish ?? (input ? "tool_use" : "end_turn") },
       usage: { output_tokens: OUTPUT_TOKENS },
     },
     { type: "message_stop" },
@@ -94,6 +104,8 @@ function anthropicFrames({
 
 async function answer(step: Step, path: string, response: ServerResponse): Promise<void> {
   if (step.delayMs) await sleep(step.delayMs);
+  await step.after;
+  if (step.breaks === "refuse") return void response.destroy();
   if (step.status) {
     response
       .writeHead(step.status, { "content-type": "application/json", ...step.headers })

@@ -1,7 +1,10 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { onTestFinished } from "vitest";
 import { failure, piMachine, UNAVAILABLE } from "./machine.ts";
-import { until, write } from "./process.ts";
+import { EXTENSION, PI, stop, until, write } from "./process.ts";
 
 export const [OWN, FALLBACK] = ["relay/coder-large", "direct/coder-fast"];
 export const outage = (requests) => Array(requests).fill(UNAVAILABLE);
@@ -13,6 +16,19 @@ export const capFor = (duration) =>
   });
 export const throttleFor = (duration) => failure(429, `Rate limit reached. Please try again in ${duration}.`);
 export const EMPTY_BALANCE = failure(429, { code: "1113", message: "Insufficient balance" });
+export const CAP_WITH_NO_RESET = failure(429, {
+  type: "usage_limit_reached",
+  message: "The usage limit has been reached",
+});
+export const OVERFLOW = failure(400, "This model's maximum context length is 200000 tokens.");
+/** The ids of the user's model, of the fallback, and of a third model that `withThirdModel` adds. */
+export const [A, B, C] = ["coder-large", "coder-fast", "coder-other"];
+export const HOUR_MS = 3_600_000;
+
+/** With this, SIGUSR2 moves pi's wall clock ahead, so that no test has to wait for a time to come. */
+export const withClockJump = (ms) => ({
+  env: { NODE_OPTIONS: `--import=${new URL("lid.mjs", import.meta.url)}`, SLEEP_MS: String(ms) },
+});
 
 /** A machine with pi on it and these settings of ours. */
 export async function recoveryMachine(script, settings, options = {}) {
@@ -29,6 +45,28 @@ export async function recoveryMachine(script, settings, options = {}) {
       const { providers } = JSON.parse(readFileSync(modelsFile, "utf8"));
       edit(providers);
       write(modelsFile, { providers });
+    },
+    withThirdModel() {
+      this.editModels((providers) => {
+        providers.third = { ...providers.relay, models: [{ ...providers.relay.models[0], id: C }] };
+      });
+      return this;
+    },
+    /** Gives each model, by its id, a script of its own. */
+    scriptModels(scripts) {
+      m.provider.respond = ({ body }) => scripts[body.model]?.shift();
+      return scripts;
+    },
+    /** Starts `pi -p`, and returns once it has said on stderr that it waits. */
+    async printUntilWaiting(env = {}) {
+      const options = { cwd: m.folder, env: { ...m.env, ...env }, stdio: ["ignore", "ignore", "pipe"] };
+      const child = spawn(process.execPath, [PI.cli, "-e", EXTENSION, "-p", "Do the task."], options);
+      onTestFinished(() => stop(child));
+      let stderr = "";
+      child.stderr.on("data", (chunk) => (stderr += chunk));
+      const ended = once(child, "close").then(([code]) => ({ code, stderr }));
+      await until(() => stderr.includes("Waiting out"), "a wait");
+      return { child, ended };
     },
     /** Starts a task, and returns once the footer shows a wait. */
     async startWaiting(launch) {
