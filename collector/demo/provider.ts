@@ -18,6 +18,8 @@ export interface Step {
   input?: object;
   /** How the stream ends, if not well: the socket is cut, it stays open, a frame is not JSON, or no response begins. */
   breaks?: "cut" | "hang" | "garbage" | "refuse";
+  /** After its first token, the stream sends only keep-alives until this is settled. */
+  thinksUntil?: Promise<unknown>;
   finish?: string;
   delayMs?: number;
   /** The answer waits for this. */
@@ -45,6 +47,7 @@ export interface Provider {
 }
 
 const [INPUT_TOKENS, OUTPUT_TOKENS] = [1200, 80];
+const KEEP_ALIVE_EVERY_MS = 100;
 const frame = (data: object): string =>
   `${"type" in data ? `event: ${data.type}\n` : ""}data: ${JSON.stringify(data)}\n\n`;
 
@@ -114,6 +117,10 @@ async function answer(step: Step, path: string, response: ServerResponse): Promi
   }
   const [opening, closing] = path.includes("/messages") ? anthropicFrames(step) : completionFrames(step);
   response.writeHead(200, { "content-type": "text/event-stream", ...step.headers }).write(opening);
+  if (step.thinksUntil) {
+    const keepAlives = setInterval(() => response.write(": keep-alive\n\n"), KEEP_ALIVE_EVERY_MS);
+    await Promise.race([step.thinksUntil, once(response, "close")]).finally(() => clearInterval(keepAlives));
+  }
   if (step.breaks === "cut") await sleep(50).then(() => response.destroy());
   else if (step.breaks !== "hang") response.end(step.breaks === "garbage" ? "data: {not json\n\n" : closing);
 }

@@ -18,6 +18,7 @@ import type { RecoveryContext } from "../recovery/context.ts";
 import { Continuation } from "../recovery/continuation.ts";
 import { emptyReplyError } from "../recovery/empty-reply.ts";
 import type { Recovery, TaskEffect, TaskLink } from "../recovery/recovery.ts";
+import { StallWatch } from "../recovery/stall-watch.ts";
 import type { SummaryCall } from "../recovery/summary.ts";
 import type { HandledError } from "../ui/handled-error.ts";
 
@@ -60,7 +61,8 @@ export class LiveTask implements TaskLink {
   /** The error that the latest reply ended in, if it did. */
   lastError?: HandledError;
   readonly record: TaskObserver;
-  readonly continuation: Continuation;
+  readonly #continuation: Continuation;
+  readonly #stalls: StallWatch;
   readonly #recovery: Recovery;
   readonly #around: RecoveryContext;
   /** A reply that is no error, until it is recorded. */
@@ -70,9 +72,20 @@ export class LiveTask implements TaskLink {
 
   constructor(record: TaskObserver, recovery: Recovery, around: RecoveryContext) {
     this.record = record;
-    this.continuation = new Continuation(around.pi);
+    this.#continuation = new Continuation(around.pi);
     this.#recovery = recovery;
     this.#around = around;
+    this.#stalls = new StallWatch(around, (ctx) => recoveryIsOn(recovery.settings(ctx)));
+  }
+
+  /** The request is leaving. Returns the function to call once it has ended. */
+  beginTurn(ctx: ExtensionContext): (() => void) | undefined {
+    this.#continuation.beginTurn();
+    return this.record.turn && this.#stalls.watch(this.record.turn, ctx);
+  }
+
+  close(): void {
+    this.#continuation.close();
   }
 
   /** Returns the message that pi should go on with, if that is not the one that came. */
@@ -131,11 +144,10 @@ export class LiveTask implements TaskLink {
     const failure = this.record.compactionFailure;
     if (!failure || !recoveryIsOn(this.#recovery.settings(ctx)) || !(await summary.fail(failure))) return;
     const written = await summary.write();
-    this.continuation.sendAgain(written !== undefined);
+    this.#continuation.sendAgain(written !== undefined);
     if (!written) return this.record.recorder.dropRetry(this.#around.clock.now());
-    const { summary: text, firstKeptEntryId, details, usage } = written;
-    this.continuation.add({ type: "compaction", summary: text, firstKeptEntryId, details, usage });
-    await this.#recovery.send({ type: "compacted", costUsd: usage?.cost.total ?? 0 }, ctx);
+    this.#continuation.addCompaction(written, summary.lastMessage);
+    await this.#recovery.send({ type: "compacted", costUsd: written.usage?.cost.total ?? 0 }, ctx);
   }
 
   /** pi goes on as if nothing were wrong, and each such reply is paid for in full. */
@@ -152,7 +164,7 @@ export class LiveTask implements TaskLink {
     if (byUser) this.#around.noteInSession(ERROR_NOTE_ENTRY, {});
     // A summary that is sent again repeats an attempt only after an overflow, and pi goes on only once it is written.
     if (by === "pi" || this.record.recorder.lastAttempt?.outcome !== "error") return;
-    if (!this.record.compactions.underWay) this.continuation.sendAgain();
+    if (!this.record.compactions.underWay) this.#continuation.sendAgain();
     const fix = by === "fix" ? this.lastError?.offer?.kind : undefined;
     this.record.expectRetry({ trigger: by, fix, ...(waitReason && { waitReason }) });
   }
@@ -160,10 +172,11 @@ export class LiveTask implements TaskLink {
   /** The task ends on its error after all. That goes back into the context, where print mode looks for it. */
   #giveUp(stop: Stop): void {
     this.record.giveUp(stop.retryAtMs);
-    if (this.lastError) this.lastError = { ...this.lastError, step: stop };
+    // If it was a summary that waited, the task still ends on its overflow.
+    if (this.lastError && this.lastError.step.kind !== "compact") this.lastError = { ...this.lastError, step: stop };
     if (!this.#dropped) return;
     const { targetId, content } = this.#dropped;
-    this.continuation.add({ type: "context_edit", targetId, replacement: { content } });
+    this.#continuation.add({ type: "context_edit", targetId, replacement: { content } });
   }
 
   #decide(reply: EndedReply, failure: ErrorReading, ctx: ExtensionContext): FailedReply {
@@ -217,6 +230,6 @@ export class LiveTask implements TaskLink {
     const targetId = event.messageEntryId;
     this.#dropped = isRecovery(step) ? { targetId, content: message.content } : undefined;
     const drop = this.#dropped ? [{ type: "context_edit", targetId, replacement: null } as const] : [];
-    return { entries: [...event.entries, ...drop, ...this.continuation.takeEntries()] };
+    return { entries: [...event.entries, ...drop] };
   }
 }

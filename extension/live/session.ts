@@ -13,7 +13,6 @@ import { type Config, configReader, describeProblem } from "../../core/config/lo
 import { pathsIn } from "../../core/config/paths.ts";
 import type { Effect } from "../../core/policy/events.ts";
 import { nameOf } from "../../core/policy/fallback-offers.ts";
-import { PI_IDLE_TIMEOUT_MS } from "../../core/policy/idle-timeout.ts";
 import type { PiRetrySettings } from "../../core/policy/pi-retry-settings.ts";
 import type { Entry } from "../../core/recording/records.ts";
 import { JournalWriter } from "../export/journal-writer.ts";
@@ -23,14 +22,13 @@ import { SessionObserver } from "../recording/session-observer.ts";
 import type { RecoveryContext } from "../recovery/context.ts";
 import { Recovery } from "../recovery/recovery.ts";
 import { resume } from "../recovery/resume.ts";
-import { SummaryCall } from "../recovery/summary.ts";
+import { carryFileListsOn, SummaryCall } from "../recovery/summary.ts";
 import { Alerts } from "../ui/alerts/alerts.ts";
 import { watchChildren } from "../ui/child-waits.ts";
 import { endNotice } from "../ui/end-notice.ts";
 import type { HandledError } from "../ui/handled-error.ts";
 import { LimitWarning } from "../ui/limit-warning.ts";
 import type { Notifier } from "../ui/notifier.ts";
-import { watchSilence } from "../ui/silence.ts";
 import { SessionTally } from "../ui/tally.ts";
 import type { Host } from "./host.ts";
 import { LiveTask } from "./live-task.ts";
@@ -187,12 +185,8 @@ export class Session implements RecoveryContext {
   async beginTurn(ctx: ExtensionContext): Promise<void> {
     this.#stopWatching?.();
     await this.recovery.beforeRequest(ctx);
-    this.task?.continuation.end();
     this.#alerts.endWait(ctx);
-    const turn = this.task?.record.turn;
-    if (!turn || !ctx.hasUI) return;
-    const timeoutMs = Number(this.pi.getSettings().httpIdleTimeoutMs ?? PI_IDLE_TIMEOUT_MS) || 0;
-    this.#stopWatching = watchSilence({ silentMs: () => turn.silentMs, timeoutMs }, ctx, this);
+    this.#stopWatching = this.task?.beginTurn(ctx);
   }
 
   endReply(message: AssistantMessage, ctx: ExtensionContext): AssistantMessage | undefined {
@@ -209,6 +203,7 @@ export class Session implements RecoveryContext {
   ): Promise<SessionBeforeCompactResult | undefined> {
     const { reason, willRetry } = event;
     if (reason !== "manual" && this.recovery.skipsCompaction(reason === "overflow", ctx)) return { cancel: true };
+    carryFileListsOn(event);
     const summary = new SummaryCall(event, this.recovery, this, this.task?.record.compactions, ctx);
     // pi's own request passes no hook of ours, so it would be refused for what a fix leaves out.
     if (this.fixer.editsPayloads(ctx)) {
@@ -233,7 +228,7 @@ export class Session implements RecoveryContext {
     this.#lastError = this.lastError;
     this.task = undefined;
     this.endedInOverflow = live?.lastError?.step.kind === "compact";
-    live?.continuation.end();
+    live?.close();
     this.#stopWatching?.();
     const task = this.record.endTask(aborted, ctx);
     await this.recovery.endTask(quitting || task?.cancelled_by === "signal", ctx);

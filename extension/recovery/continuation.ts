@@ -1,14 +1,33 @@
-import type { ExtensionAPI, SessionBoundaryDraft } from "@earendil-works/pi-coding-agent";
+import type {
+  CompactionResult,
+  ContextWithSystemEvent,
+  ExtensionAPI,
+  SessionBoundaryDraft,
+} from "@earendil-works/pi-coding-agent";
+
+type Message = ContextWithSystemEvent["messages"][number];
+
+/** The conversation as it will be once the compaction is in the session. */
+function compacted(messages: Message[], { summary, tokensBefore }: CompactionResult, last: Message): Message[] {
+  const end = messages.findLastIndex(({ role, timestamp }) => role === last.role && timestamp === last.timestamp) + 1;
+  if (end === 0) return messages;
+  return [
+    ...messages.slice(0, end).filter(({ role }) => role === "system"),
+    { role: "compactionSummary", summary, tokensBefore, timestamp: last.timestamp },
+    ...messages.slice(end),
+  ];
+}
 
 /**
- * What we tell pi when it is about to settle: to send the call again, and what to add to the session first.
- * pi copies the whole session for each handler of that event, so we have one only while there is something to tell.
+ * What we tell pi when it is about to settle: to send the call again, and what to add to the session first. With a
+ * prompt queued pi goes on without asking, and the entries then wait for the end of the next turn.
+ * pi copies the whole session for each handler of these events, so we have them only while there is something to tell.
  */
 export class Continuation {
   readonly #pi: ExtensionAPI;
-  #entries: SessionBoundaryDraft[] = [];
+  readonly #entries: SessionBoundaryDraft[] = [];
   #continues = false;
-  #unsubscribe?: () => void;
+  #hooks: (() => void)[] = [];
 
   constructor(pi: ExtensionAPI) {
     this.#pi = pi;
@@ -24,22 +43,40 @@ export class Continuation {
     this.#subscribe();
   }
 
-  /** With a prompt queued pi goes on without settling, and the entries must wait for the end of a turn. */
-  takeEntries(): SessionBoundaryDraft[] {
-    return this.#entries.splice(0);
+  /** `last` is the last message that the summary stands for. */
+  addCompaction(compaction: CompactionResult, last: Message | undefined): void {
+    const { summary, firstKeptEntryId, details, usage } = compaction;
+    this.add({ type: "compaction", summary, firstKeptEntryId, details, usage });
+    if (!last) return;
+    // A request that leaves before the entry is in the session would overflow again.
+    this.#hooks.push(
+      this.#pi.on("context_with_system", ({ messages }) => ({ messages: compacted(messages, compaction, last) })),
+    );
   }
 
-  /** The call is on its way, or the task is over. */
-  end(): void {
+  /** The call is on its way. */
+  beginTurn(): void {
     this.#continues = false;
-    this.#unsubscribe?.();
-    this.#unsubscribe = undefined;
+    if (this.#entries.length === 0) this.close();
+  }
+
+  close(): void {
+    for (const unsubscribe of this.#hooks.splice(0)) unsubscribe();
   }
 
   #subscribe(): void {
-    this.#unsubscribe ??= this.#pi.on("agent_before_settle", (event) => ({
-      entries: [...event.entries, ...this.takeEntries()],
-      continue: event.continue || this.#continues,
-    }));
+    if (this.#hooks.length > 0) return;
+    this.#hooks = [
+      this.#pi.on("agent_before_settle", (event) => ({
+        entries: this.#handOver(event.entries),
+        continue: event.continue || this.#continues,
+      })),
+      this.#pi.on("turn_end", (event) => ({ entries: this.#handOver(event.entries) })),
+    ];
+  }
+
+  #handOver(others: SessionBoundaryDraft[]): SessionBoundaryDraft[] {
+    this.close();
+    return [...others, ...this.#entries.splice(0)];
   }
 }

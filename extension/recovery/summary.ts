@@ -1,6 +1,7 @@
 // A compaction's summary as a call of the machine: it waits, sleeps and falls back like any other.
 import type { AssistantMessage, AssistantMessageEventStream } from "@earendil-works/pi-ai";
 import type { CompactionResult, ExtensionContext, SessionBeforeCompactEvent } from "@earendil-works/pi-coding-agent";
+import * as v from "valibot";
 import type { Response } from "../../core/errors/provider-error.ts";
 import { classifiedError } from "../../core/policy/decide.ts";
 import { outputLength } from "../../core/recording/messages.ts";
@@ -10,6 +11,21 @@ import type { RecoveryContext } from "./context.ts";
 import type { Recovery } from "./recovery.ts";
 
 type Request = Parameters<ExtensionContext["modelRegistry"]["streamSimple"]>;
+
+const WRITER = "pi-retrace";
+const ourDetails = v.object({
+  writer: v.literal(WRITER),
+  readFiles: v.array(v.string()),
+  modifiedFiles: v.array(v.string()),
+});
+
+/** pi hands the lists of files on from one compaction to the next only if it wrote the summary itself. */
+export function carryFileListsOn({ branchEntries, preparation: { fileOps } }: SessionBeforeCompactEvent): void {
+  const details = branchEntries.findLast((entry) => entry.type === "compaction")?.details;
+  if (!v.is(ourDetails, details)) return;
+  for (const file of details.readFiles) fileOps.read.add(file);
+  for (const file of details.modifiedFiles) fileOps.edited.add(file);
+}
 
 /**
  * Writes the summary of one compaction in pi's stead. That passes over other extensions' hooks, so it is done only
@@ -35,6 +51,12 @@ export class SummaryCall {
     this.#around = around;
     this.#record = record;
     this.#ctx = ctx;
+  }
+
+  /** The last message that the summary stands for. */
+  get lastMessage(): SessionBeforeCompactEvent["preparation"]["messagesToSummarize"][number] | undefined {
+    const { messagesToSummarize, turnPrefixMessages } = this.#event.preparation;
+    return turnPrefixMessages.at(-1) ?? messagesToSummarize.at(-1);
   }
 
   /** Tells the machine of a failed request, and returns whether another will follow. */
@@ -67,7 +89,7 @@ export class SummaryCall {
       .catch(() => undefined);
     const written = signal.aborted ? undefined : result;
     this.#record?.endOwn(written && { summary: written.summary, costUsd: written.usage?.cost.total || null });
-    return written;
+    return written && { ...written, details: { ...(written.details as object), writer: WRITER } };
   }
 
   /** Returns the stream of the request that ends the matter, well or not. */

@@ -52,7 +52,14 @@ function whyCompactionDidNotHelp({ compactionFailure, hasUI, redact }: Ending): 
     return `The context is too long, and pi could not compact it enough. ${advice}`;
   }
   const { error, classification } = compactionFailure;
-  return `The context is too long, and the request for its summary failed: ${oneLine(redact(error.text), 300)} ${adviceOn(classification, hasUI)}`;
+  return [
+    `The context is too long, and the request for its summary failed: ${oneLine(redact(error.text), 300)}`,
+    adviceOn(classification, hasUI),
+    describeReset(classification, error.atMs),
+    hasUI && "/retries resume asks for the summary again, and then sends the call.",
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 function whyItEnded(ending: Ending, handled: HandledError): string {
@@ -70,6 +77,7 @@ function whyItEnded(ending: Ending, handled: HandledError): string {
     case "retries_used_up":
       return `Gave up after ${plural(before.call.piRetryNo, "retry", "retries")}, all that pi's retry.maxRetries allows.${resends} ${advice}`;
     case "recovery_used_up": {
+      if (decided.step.kind !== "stop") return `Stopped waiting, as the settings no longer allow it. ${advice}`;
       const limit = faultOf(decided.classified) === "cap" ? "waitForResetMs" : "recoverForMs";
       return `${gaveUp}, all that recovery's settings allow (${limit}: ${durationText(settings[limit])}).${resends} ${advice}`;
     }

@@ -1,43 +1,29 @@
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Clock } from "../../core/common/clock.ts";
-import { StatusLine } from "./status-line.ts";
 import { timeLeft } from "./words.ts";
 
-const LOOK_EVERY_MS = 1000;
 const WORTH_NAMING_MS = 10_000;
 
-export interface WatchedRequest {
-  silentMs(): number;
-  /** pi's `httpIdleTimeoutMs`, where 0 means never. */
+export interface Silence {
+  /** For how long no part of the reply has come. */
+  forMs: number;
+  /** The provider is known to have sent something else meanwhile. */
+  keepAlives: boolean;
+  /** pi's `httpIdleTimeoutMs`, where 0 means never. Each keep-alive starts it again. */
   timeoutMs: number;
+  /** When recovery ends a stream of keep-alives, or 0 if it does not. */
+  limitMs: number;
 }
 
-function describe({ silentMs, timeoutMs }: WatchedRequest): string | undefined {
-  const forMs = Math.floor(silentMs() / 1000) * 1000;
-  if (forMs === 0 || forMs < Math.min(WORTH_NAMING_MS, timeoutMs / 4 || WORTH_NAMING_MS)) return undefined;
-  const ending = timeoutMs > 0 ? `pi times it out at ${timeLeft(timeoutMs)}` : "pi has no timeout set";
-  return `The provider has been silent for ${forMs / 1000} s; ${ending} (Esc to cancel)`;
+function describeEnd({ keepAlives, timeoutMs, limitMs }: Silence): string {
+  if (timeoutMs === 0) return "pi has no timeout set";
+  if (!keepAlives) return `pi times it out at ${timeLeft(timeoutMs)}, unless keep-alives come`;
+  return limitMs ? `recovery ends it at ${timeLeft(limitMs)}` : "pi never times that out, but /retries auto does";
 }
 
-/** Names the silence of a request in pi's footer, and never ends it. Returns the function that stops watching. */
-export function watchSilence(
-  request: WatchedRequest,
-  ctx: ExtensionContext,
-  around: { clock: Clock; guarded(work: () => void): void },
-): () => void {
-  const status = new StatusLine("pi-retrace-silence");
-  const { signal } = ctx;
-  const lookLater = (): (() => void) =>
-    around.clock.after(LOOK_EVERY_MS, () =>
-      around.guarded(() => {
-        if (signal?.aborted) return;
-        status.show(ctx, describe(request));
-        cancel = lookLater();
-      }),
-    );
-  let cancel = lookLater();
-  return () => {
-    cancel();
-    status.show(ctx);
-  };
+/** The footer's line, once the silence is worth one. */
+export function describeSilence(silence: Silence): string | undefined {
+  const { keepAlives, timeoutMs } = silence;
+  const seconds = Math.floor(silence.forMs / 1000);
+  if (seconds === 0 || seconds * 1000 < Math.min(WORTH_NAMING_MS, timeoutMs / 4 || WORTH_NAMING_MS)) return undefined;
+  const what = keepAlives ? "Only keep-alives" : "No output";
+  return `${what} from the provider for ${seconds} s; ${describeEnd(silence)} (Esc to cancel)`;
 }

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { pluck } from "../support/machine.ts";
 import { EXTENSION, PI, stop, until } from "../support/process.ts";
-import { capFor, FALLBACK, recoveryMachine } from "../support/recovery.ts";
+import { capFor, FALLBACK, OWN, recoveryMachine } from "../support/recovery.ts";
 
 const SLEEP = { maxWaitMs: 100, waitForResetMs: 6 * 3_600_000 };
 const LID = new URL("../support/lid.mjs", import.meta.url);
@@ -92,9 +92,39 @@ describe("during a five-hour wait", () => {
 test("a silent request is named in the footer, and only pi's own timeout ends it", async () => {
   const m = await recoveryMachine([{ breaks: "hang" }], EVERYTHING, { settings: { httpIdleTimeoutMs: 3500 } });
   const pi = await m.runTask();
-  expect(pi.statuses()).toContain("The provider has been silent for 2 s; pi times it out at 4 s (Esc to cancel)");
+  expect(pi.statuses()).toContain(
+    "No output from the provider for 2 s; pi times it out at 4 s, unless keep-alives come (Esc to cancel)",
+  );
   expect(pi.statuses().at(-1)).toBeUndefined();
   const [stalled, retried] = await m.attempts();
   expect(stalled.silent_ms).toBeGreaterThanOrEqual(3000);
   expect([stalled.error_text, retried.trigger]).toEqual([expect.stringMatching(/^terminated/), "native"]);
+});
+
+describe("a stream that sends only keep-alives", () => {
+  const FOR_EVER = { thinksUntil: new Promise(() => {}) };
+  const IDLE_TIMEOUT = { settings: { httpIdleTimeoutMs: 2000 } };
+
+  test.each([OWN, FALLBACK])("is ended as an error and sent again, with twice the time, on %s", async (model) => {
+    const m = await recoveryMachine([FOR_EVER, FOR_EVER], SLEEP, IDLE_TIMEOUT);
+    const { code, stdout } = await m.print({ args: ["--model", model] });
+    expect([code, stdout, m.bodies()]).toEqual([0, "Done.\n", Array(3).fill(m.bodies()[0])]);
+    expect(m.gapsMs()[1]).toBeGreaterThanOrEqual(4000);
+    expect(pluck(await m.attempts(), "outcome", "error_class")).toEqual([
+      ["error", "transient"],
+      ["error", "transient"],
+      ["ok", null],
+    ]);
+  });
+
+  test("is only named in the footer, with recovery off", async () => {
+    const thought = Promise.withResolvers();
+    const m = await recoveryMachine([{ thinksUntil: thought.promise }], {}, IDLE_TIMEOUT);
+    const pi = m.start();
+    const done = pi.prompt();
+    const pastTimeout = /^Only keep-alives from the provider for ([3-9]|\d\d+) s; pi never times that out/;
+    thought.resolve(await until(() => pi.statuses().some((status) => pastTimeout.test(status))));
+    await done;
+    expect([m.provider.requests.length, pi.errorTexts()]).toEqual([1, []]);
+  });
 });

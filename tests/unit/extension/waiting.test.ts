@@ -102,8 +102,8 @@ test("a silence is named from its tenth second, until something arrives", async 
   const pi = replayPi();
   await pi.play("answer", { after_provider_response: 11_500, message_update: (_event, count) => [3000][count] });
   expect(pi.statuses).toEqual([
-    "The provider has been silent for 10 s; pi times it out at 5 min (Esc to cancel)",
-    "The provider has been silent for 11 s; pi times it out at 5 min (Esc to cancel)",
+    "No output from the provider for 10 s; pi times it out at 5 min, unless keep-alives come (Esc to cancel)",
+    "No output from the provider for 11 s; pi times it out at 5 min, unless keep-alives come (Esc to cancel)",
     undefined,
   ]);
 });
