@@ -25,7 +25,7 @@ export const OVERFLOW = failure(400, "This model's maximum context length is 200
 export const [A, B, C] = ["coder-large", "coder-fast", "coder-other"];
 export const HOUR_MS = 3_600_000;
 
-/** With this, SIGUSR2 moves pi's wall clock ahead, so that no test has to wait for a time to come. */
+/** With this, `jumpClock` or a tool's `kill -USR2 $PPID` moves pi's wall clock ahead, so that no test has to wait for a time to come. */
 export const withClockJump = (ms) => ({
   env: { NODE_OPTIONS: `--import=${new URL("lid.mjs", import.meta.url)}`, SLEEP_MS: String(ms) },
 });
@@ -83,4 +83,10 @@ export async function ask(pi, type, fields) {
   const id = `${type}-${pi.events.length}`;
   pi.send(type, { id, ...fields });
   return (await until(() => pi.of("response").find((response) => response.id === id), type)).data;
+}
+
+/** The answer shows that pi has seen the signal, which came first. */
+export async function jumpClock(pi) {
+  pi.child.kill("SIGUSR2");
+  await ask(pi, "get_state");
 }
