@@ -69,6 +69,8 @@ export class LiveTask implements TaskLink {
   #goodReply?: EndedReply;
   /** The failed reply that we have taken out of the context, in order to send its call again. */
   #dropped?: { targetId: string; content: AssistantMessage["content"] };
+  /** The summary that pi has failed to get, and that recovery will ask for. */
+  #dueSummary?: SummaryCall;
 
   constructor(record: TaskObserver, recovery: Recovery, around: RecoveryContext) {
     this.record = record;
@@ -143,11 +145,25 @@ export class LiveTask implements TaskLink {
   async rescueCompaction(summary: SummaryCall, ctx: ExtensionContext): Promise<void> {
     const failure = this.record.compactionFailure;
     if (!failure || !recoveryIsOn(this.#recovery.settings(ctx)) || !(await summary.fail(failure))) return;
-    const written = await summary.write();
-    this.#continuation.sendAgain(written !== undefined);
-    if (!written) return this.record.recorder.dropRetry(this.#around.clock.now());
-    this.#continuation.addCompaction(written, summary.lastMessage);
-    await this.#recovery.send({ type: "compacted", costUsd: written.usage?.cost.total ?? 0 }, ctx);
+    // Waiting must be left to the next turn. Until then pi is compacting, and its TUI would hold a prompt back for good.
+    this.#dueSummary = summary;
+    this.#continuation.sendAgain();
+  }
+
+  /** Holds the turn's request until the summary that it needs is written. */
+  async writeDueSummary(ctx: ExtensionContext): Promise<void> {
+    const summary = this.#dueSummary;
+    if (!summary) return;
+    this.#dueSummary = undefined;
+    const written = await summary.write(ctx.signal);
+    if (written) {
+      this.#continuation.addCompaction(written, summary.lastMessage, this.#around.clock.now());
+      await this.#recovery.send({ type: "compacted", costUsd: written.usage?.cost.total ?? 0 }, ctx);
+    } else if (!ctx.signal?.aborted) {
+      // The request would only overflow again, and nothing but an abort holds it back.
+      this.record.giveUp();
+      ctx.abort();
+    }
   }
 
   /** pi goes on as if nothing were wrong, and each such reply is paid for in full. */

@@ -184,6 +184,7 @@ export class Session implements RecoveryContext {
 
   async beginTurn(ctx: ExtensionContext): Promise<void> {
     this.#stopWatching?.();
+    await this.task?.writeDueSummary(ctx);
     await this.recovery.beforeRequest(ctx);
     this.#alerts.endWait(ctx);
     this.#stopWatching = this.task?.beginTurn(ctx);
@@ -203,11 +204,11 @@ export class Session implements RecoveryContext {
   ): Promise<SessionBeforeCompactResult | undefined> {
     const { reason, willRetry } = event;
     if (reason !== "manual" && this.recovery.skipsCompaction(reason === "overflow", ctx)) return { cancel: true };
-    carryFileListsOn(event);
+    carryFileListsOn(event, ctx);
     const summary = new SummaryCall(event, this.recovery, this, this.task?.record.compactions, ctx);
     // pi's own request passes no hook of ours, so it would be refused for what a fix leaves out.
     if (this.fixer.editsPayloads(ctx)) {
-      const compaction = await summary.write();
+      const compaction = await summary.write(event.signal);
       return compaction && { compaction };
     }
     this.#summary = reason === "overflow" && willRetry ? summary : undefined;

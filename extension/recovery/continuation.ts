@@ -7,13 +7,21 @@ import type {
 
 type Message = ContextWithSystemEvent["messages"][number];
 
-/** The conversation as it will be once the compaction is in the session. */
-function compacted(messages: Message[], { summary, tokensBefore }: CompactionResult, last: Message): Message[] {
+/**
+ * The conversation as it will be once the compaction is in the session. The summary must be dated after the replies that
+ * are kept, or pi would go by the old context's size that they report, and leave the next reply no room.
+ */
+function compacted(
+  messages: Message[],
+  { summary, tokensBefore }: CompactionResult,
+  last: Message,
+  nowMs: number,
+): Message[] {
   const end = messages.findLastIndex(({ role, timestamp }) => role === last.role && timestamp === last.timestamp) + 1;
   if (end === 0) return messages;
   return [
     ...messages.slice(0, end).filter(({ role }) => role === "system"),
-    { role: "compactionSummary", summary, tokensBefore, timestamp: last.timestamp },
+    { role: "compactionSummary", summary, tokensBefore, timestamp: nowMs },
     ...messages.slice(end),
   ];
 }
@@ -33,8 +41,8 @@ export class Continuation {
     this.#pi = pi;
   }
 
-  sendAgain(continues = true): void {
-    this.#continues = continues;
+  sendAgain(): void {
+    this.#continues = true;
     this.#subscribe();
   }
 
@@ -44,13 +52,15 @@ export class Continuation {
   }
 
   /** `last` is the last message that the summary stands for. */
-  addCompaction(compaction: CompactionResult, last: Message | undefined): void {
+  addCompaction(compaction: CompactionResult, last: Message | undefined, nowMs: number): void {
     const { summary, firstKeptEntryId, details, usage } = compaction;
     this.add({ type: "compaction", summary, firstKeptEntryId, details, usage });
     if (!last) return;
-    // A request that leaves before the entry is in the session would overflow again.
+    // The entry reaches the session only when this turn ends.
     this.#hooks.push(
-      this.#pi.on("context_with_system", ({ messages }) => ({ messages: compacted(messages, compaction, last) })),
+      this.#pi.on("context_with_system", ({ messages }) => ({
+        messages: compacted(messages, compaction, last, nowMs),
+      })),
     );
   }
 

@@ -20,11 +20,11 @@ const ourDetails = v.object({
 });
 
 /** pi hands the lists of files on from one compaction to the next only if it wrote the summary itself. */
-export function carryFileListsOn({ branchEntries, preparation: { fileOps } }: SessionBeforeCompactEvent): void {
-  const details = branchEntries.findLast((entry) => entry.type === "compaction")?.details;
+export function carryFileListsOn({ preparation }: SessionBeforeCompactEvent, ctx: ExtensionContext): void {
+  const details = ctx.sessionManager.getBranch().findLast((entry) => entry.type === "compaction")?.details;
   if (!v.is(ourDetails, details)) return;
-  for (const file of details.readFiles) fileOps.read.add(file);
-  for (const file of details.modifiedFiles) fileOps.edited.add(file);
+  for (const file of details.readFiles) preparation.fileOps.read.add(file);
+  for (const file of details.modifiedFiles) preparation.fileOps.edited.add(file);
 }
 
 /**
@@ -72,29 +72,30 @@ export class SummaryCall {
       costUsd: reply?.usage.cost.total,
       summary: true,
     } as const;
-    await this.#recovery.send(happening, this.#ctx, this.#event.signal, offer);
+    await this.#recovery.send(happening, this.#ctx, undefined, offer);
     return this.#recovery.state.phase.name === "waiting";
   }
 
   /** Undefined if recovery gives up, or the user cancels. */
-  async write(): Promise<CompactionResult | undefined> {
-    const { preparation, customInstructions, signal } = this.#event;
+  async write(signal: AbortSignal | undefined): Promise<CompactionResult | undefined> {
+    const { preparation, customInstructions } = this.#event;
     const { model } = this.#ctx;
     if (!model) return undefined;
     this.#record?.beginOwn();
-    const stream = (_model: Request[0], context: Request[1], options: Request[2]) => this.#send(context, options);
+    const stream = (_model: Request[0], context: Request[1], options: Request[2]) =>
+      this.#send(context, options, signal);
     const level = this.#around.pi.getThinkingLevel();
     const result = await this.#around.host
       .compact(preparation, model, undefined, undefined, customInstructions, signal, level, stream)
       .catch(() => undefined);
-    const written = signal.aborted ? undefined : result;
+    const written = signal?.aborted ? undefined : result;
     this.#record?.endOwn(written && { summary: written.summary, costUsd: written.usage?.cost.total || null });
     return written && { ...written, details: { ...(written.details as object), writer: WRITER } };
   }
 
   /** Returns the stream of the request that ends the matter, well or not. */
-  async #send(context: Request[1], options: Request[2]): Promise<AssistantMessageEventStream> {
-    const [ctx, { signal }, { clock, fixer }] = [this.#ctx, this.#event, this.#around];
+  async #send(context: Request[1], options: Request[2], signal?: AbortSignal): Promise<AssistantMessageEventStream> {
+    const [ctx, { clock, fixer }] = [this.#ctx, this.#around];
     for (;;) {
       await this.#recovery.takeDueStep(ctx, signal);
       const leaves = this.#recovery.state.phase.name !== "stopped" && (await this.#recovery.beforeRequest(ctx, signal));
@@ -111,7 +112,7 @@ export class SummaryCall {
       });
       const reply = await stream.result();
       const { provider, model, stopReason, errorMessage: text = "", diagnostics, rawStopReason, usage } = reply;
-      if (signal.aborted || stopReason === "aborted") return stream;
+      if (signal?.aborted || stopReason === "aborted") return stream;
       if (stopReason !== "error") {
         // A compaction that pi runs reports its cost when it ends.
         await this.#recovery.send({ type: "reply", servedBy: `${provider}/${model}`, summary: true }, ctx, signal);

@@ -86,6 +86,28 @@ describe("the summary after an overflow", () => {
     expect(pluck(await m.tasks(), "outcome")).toEqual(["ok", "cancelled"]);
   });
 
+  test("that cannot be had before the deadline fails the task, with no further request", async () => {
+    const m = await recoveryMachine([{}, OVERFLOW, ...outage(2), capFor("5h")], SLEEPS, COMPACTS);
+    await m.print();
+    const { code, stderr } = await m.print({ args: ["--continue"], env: { PI_RETRACE_DEADLINE_MS: "20m" } });
+    expect([code, log(m).slice(1)]).toEqual([1, [A, ...times(3, `summary ${A}`)]]);
+    expect(stderr).toMatch(/the request for its summary failed: .*daily usage limit/);
+    expect((await m.tasks())[1]).toMatchObject({ outcome: "failed", attempts: 1, retry_at: expect.any(String) });
+    expect((await m.cli(["check"])).code).toBe(75);
+  });
+
+  test("leaves the reply its room, though a reply that is kept reported a full context", async () => {
+    const script = [{ text: "word ".repeat(500) }, { command: "true", inputTokens: 199_000 }, OVERFLOW, ...outage(2)];
+    const settings = { compaction: { keepRecentTokens: 100, reserveTokens: 500 } };
+    const m = await recoveryMachine(script, SLEEPS, { ...COMPACTS, settings });
+    const pi = m.start();
+    await pi.prompt();
+    await pi.prompt("word ".repeat(500));
+    const { messages, max_completion_tokens } = m.provider.requests.at(-1).body;
+    expect(pluck(messages, "role")).toEqual(["system", "user", "user", "assistant", "tool"]);
+    expect(max_completion_tokens).toBe(8192);
+  });
+
   test("is in the request, and stays in the session, when a prompt has ended the wait", async () => {
     const [m, pi] = await overflowing(CAPPED, SLEEPS);
     await until(() => pi.statuses().some(Boolean));
