@@ -1,6 +1,6 @@
 // Where every pi with one agent folder posts the waits that it was given. Each wait is a small file that is replaced
 // whole, so nobody holds a lock, and a pi that dies leaves nothing but a wait that runs out.
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
 import { codeOf, tryParseJson, unlessMissing } from "../../core/common/errors.ts";
@@ -85,6 +85,8 @@ export class WaitBoard {
   }
 
   #read(file: string, nowMs: number): SharedWait | undefined {
+    // This runs for every request, and as a rule finds nothing. An exception would cost more than all the rest.
+    if (!existsSync(file)) return undefined;
     const text = unlessMissing(() => readFileSync(file, "utf8"));
     const { success, output } = v.safeParse(postedWait, tryParseJson(text ?? ""));
     return success && isCurrent(output, nowMs) ? output : undefined;

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { failure, pluck } from "../support/machine.ts";
-import { EXTENSION, until, write } from "../support/process.ts";
+import { EXTENSION, PI, until, write } from "../support/process.ts";
 import {
   A,
   ask,
@@ -179,12 +179,16 @@ describe("the user's word", () => {
 });
 
 describe("the system prompt", () => {
-  test("names the model that each request goes to", async () => {
-    const m = await recoveryMachine([capFor("1h"), { command: "true" }, { command: "kill -USR2 $PPID" }], FALLS_BACK);
-    await m.runTask(withClockJump(2 * HOUR_MS));
-    expect(m.models()).toEqual([A, B, B, A]);
-    expect(m.bodies().map(namedInPrompt)).toEqual(m.models());
-  });
+  // Older pi names no model there, or tells an extension the previous one.
+  test.runIf(PI.version.localeCompare("1.10.0", "en", { numeric: true }) >= 0)(
+    "names the model that each request goes to",
+    async () => {
+      const m = await recoveryMachine([capFor("1h"), { command: "true" }, { command: "kill -USR2 $PPID" }], FALLS_BACK);
+      await m.runTask(withClockJump(2 * HOUR_MS));
+      expect(m.models()).toEqual([A, B, B, A]);
+      expect(m.bodies().map(namedInPrompt)).toEqual(m.models());
+    },
+  );
 
   test("is left as it was by /retries resume, after a change of model", async () => {
     const m = await recoveryMachine([{}, EMPTY_BALANCE], {});
