@@ -79,7 +79,9 @@ function noteMoreRows({ report, rows, total }: Report, limit = definitionOf(repo
 
 function noteOtherHosts(): void {
   for (const { name, folder } of otherHostFolders())
-    notice(`${name}'s sessions are read only when you ask. To add them, run: pi-retrace import ${shellWord(folder)}`);
+    notice(
+      `${name}'s sessions are read only when you ask. To add what is new, run: pi-retrace import ${shellWord(folder)}`,
+    );
 }
 
 async function run(name: string, options: Options): Promise<void> {

@@ -35,6 +35,13 @@ export async function runAutoCommand(
     return result;
   }
 
+  /** The CLI does not know the prices, at which the budget is spent. */
+  async function fallBackTo(names: string[]): Promise<string> {
+    const { text, succeeded } = await auto("--fallback", names.join());
+    const models = succeeded ? names.flatMap((name) => availableModel(name, ctx) ?? []) : [];
+    return [text, ...models.map((model) => `Fallback: ${oneLine(describeOffer(model))}`)].join("\n");
+  }
+
   const word = words.join(" ").toLowerCase();
   if (word === "off") return (await auto("off")).text;
   if (word === "none") return (await auto("--fallback", word)).text;
@@ -44,7 +51,7 @@ export async function runAutoCommand(
     if (unknown) {
       return `pi has no model "${oneLine(unknown, 80)}" with a credential. Use /retries auto, /retries auto off, or name fallbacks as provider/model.`;
     }
-    return (await auto("--fallback", names.join())).text;
+    return fallBackTo(names);
   }
 
   // The rest is saved before any question is asked, so a dialog that is never answered loses nothing.
@@ -52,5 +59,5 @@ export async function runAutoCommand(
   if (!succeeded || !ctx.hasUI || session.config().settings.fallbackModels.length > 0) return text;
   session.tell(ctx, text, "info");
   const chosen = await chooseFallbacks(ctx);
-  return chosen.length > 0 ? (await auto("--fallback", chosen.join())).text : undefined;
+  return chosen.length > 0 ? fallBackTo(chosen) : undefined;
 }

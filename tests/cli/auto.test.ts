@@ -70,6 +70,7 @@ test("/retries auto offers fallbacks, takes effect without a restart, and is und
   expect(options).toEqual(["No", expect.stringContaining(FALLBACK)]);
   pi.send("extension_ui_response", { id, value: options[1] });
   await until(() => pi.notices().at(-1).includes(`falls back to ${FALLBACK}`));
+  expect(await pi.command(`/retries auto ${FALLBACK}`)).toContain("$3 in, $15 out per million tokens");
   await pi.prompt();
   expect(await pi.command("/retries auto off")).toContain("Recovery is off");
   await pi.prompt();

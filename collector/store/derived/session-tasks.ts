@@ -12,7 +12,7 @@ export const TASK_COLUMNS = [
 export const ATTEMPT_COLUMNS = [
   "task_id", "attempt_id", "started_at", "duration_ms", "attempt_no", "outcome", "trigger", "provider", "model",
   "next_attempt_at", "reason", "fingerprint", "rule_id", "error_class", "failure_kind", "http_status",
-  "span_id", "repeats_span_id", "cause_model", "on_fallback",
+  "span_id", "repeats_span_id", "cause_model", "on_fallback", "fix",
 ] as const satisfies (keyof Attempt)[];
 
 // biome-ignore format: lists of names
