@@ -18,9 +18,9 @@ const gaveWay = ({ lastStep, calls }) =>
   lastStep?.why === "budget" ||
   calls.at(-1).requests.some(({ answer }) => answer.fault?.kind === "filter");
 
-/** When the call first met each fault of the user's own model. */
-function faultsMet({ requests }) {
-  const met = requests.filter(({ onFallback, answer }) => !onFallback && answer.fault).reverse();
+/** When the call first met each fault. Those of a fallback are no excuse where the control has none. */
+function faultsMet({ requests }, withFallbacks) {
+  const met = requests.filter(({ onFallback, answer }) => (withFallbacks || !onFallback) && answer.fault).reverse();
   return new Map(met.map(({ answer, atMs }) => [answer.fault, atMs]));
 }
 
@@ -28,9 +28,11 @@ function faultsMet({ requests }) {
  * Two runs drift apart in time, so one may slip past a fault that the other walks into. A loss is held against a run only
  * if the control survived the same faults, having met each with as much of it still to come.
  */
-function hadLuck(control, lost) {
-  const fatal = [...faultsMet(lost.calls.at(-1))];
-  return !control.calls.map(faultsMet).some((met) => fatal.every(([fault, atMs]) => met.get(fault) <= atMs));
+function hadLuck(control, lost, withFallbacks) {
+  const fatal = [...faultsMet(lost.calls.at(-1), withFallbacks)];
+  return !control.calls
+    .map((call) => faultsMet(call, withFallbacks))
+    .some((met) => fatal.every(([fault, atMs]) => met.get(fault) <= atMs));
 }
 
 /**
@@ -49,13 +51,15 @@ function outgrewOwnModel({ requests }, { end, calls }) {
 function* losesNothing(invariant, setup, controlSetup, story, play) {
   // The user's acts would meet the two runs at different points.
   const firstActMs = Math.min(...story.actions.map(({ atMs }) => atMs));
+  const withFallbacks = controlSetup === "auto with no shared waits";
   for (const [process, log] of play(setup).entries()) {
     for (const [index, task] of log.tasks.entries()) {
       if (task.outcome !== "lost" || task.end.atMs >= firstActMs || gaveWay(task)) continue;
       const control = play(controlSetup)[process].tasks[index];
       if (control.outcome !== "finished" || control.end.atMs >= firstActMs) continue;
       // Paid failures are limited in number and not in time, so it is the jitter that decides how long they last.
-      if (hadLuck(control, task) || (invariant === 2 && task.lastStep?.why === "billed_too_often")) yield "luck";
+      if (hadLuck(control, task, withFallbacks) || (invariant === 2 && task.lastStep?.why === "billed_too_often"))
+        yield "luck";
       else if (outgrewOwnModel(log, task)) yield "outgrown";
       else throw new Breach(invariant, `task ${index} of pi ${process} is lost`, controlSetup, setup);
     }

@@ -45,7 +45,7 @@ function couldFallBack(model, entry, story) {
   );
 }
 
-function* onlyWhereTheUserSaid({ requests, acts, world }) {
+function* onlyWhereTheUserSaid({ requests, waits, acts, world }) {
   for (const request of requests) {
     const { selected, onFallback, unasked, summary, settings, call, own } = request;
     if (!onFallback || unasked) continue;
@@ -61,6 +61,7 @@ function* onlyWhereTheUserSaid({ requests, acts, world }) {
     const nothingElse =
       world.story.actions.length === 0 && settings.fallbackModels.length === 1 && !settings.deadlineAtMs;
     if (!bothOffline || !nothingElse || world.processes.length > 1 || previous.summary) continue;
+    if (waits.some(({ why, requestNo }) => why === "shared" && requestNo === request.requestNo)) continue;
     const ownIsStillTried = lastOwn.atMs - earlier[0].atMs < settings.recoverForMs;
     if (previous === lastOwn && request.atMs > lastOwn.endMs && ownIsStillTried)
       yield "a fallback came before the user's model";

@@ -27,13 +27,11 @@ export class World {
   /** When the machine last woke from sleep. */
   awakeSinceMs = 0;
   board = new Board(this);
-  #seed;
 
   constructor(story, setup) {
     const { settings, maxRetries = story.maxRetries, records, takesEdits } = SETUPS[setup](story);
     Object.assign(this, { story, maxRetries, records, takesEdits });
     this.settings = settings && { ...settings, retry: { maxRetries } };
-    this.#seed = story.seed;
     this.processes = story.processes.map((tasks) => {
       const pi = new Pi(this, new Log(this));
       pi.sidecar = settings && new Sidecar(pi);
@@ -41,11 +39,14 @@ export class World {
     });
   }
 
-  /** A linear congruential generator. A story with the seed 0 has no jitter, so that real pi can play it alike. */
+  /**
+   * A hash of the time, so that two runs draw alike for as long as they are alike. A story with the seed 0 has no jitter,
+   * so that real pi can play it.
+   */
   jitter() {
     if (this.story.seed === 0) return 0.5;
-    this.#seed = (Math.imul(this.#seed, 1_664_525) + 1_013_904_223) >>> 0;
-    return this.#seed / 2 ** 32;
+    const mixed = Math.imul(this.story.seed ^ this.nowMs, 0x9e3779b1);
+    return (Math.imul(mixed ^ (mixed >>> 15), 0x85ebca6b) >>> 0) / 2 ** 32;
   }
 
   /** Something has changed that waiting processes look out for. */
