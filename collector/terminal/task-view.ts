@@ -60,10 +60,11 @@ function cancellationText({ cancel_requested_at, cancel_confirmed_at, tools_inte
   return `${times} Running then: ${text(tools_interrupted)}. Nothing was undone, and nobody has checked their effects.`;
 }
 
-function timeText({ task: { duration_ms, lost_ms, wait_ms }, children }: TaskDetail): string {
+function timeText({ task: { duration_ms, lost_ms, wait_ms }, children, ending }: TaskDetail): string {
+  const soFar = ending.state === "waiting" ? " so far" : "";
   const apart = children.some((child) => child.lost_ms > 0) ? ", not counting its children" : "";
   const lost = `${duration(lost_ms)} lost (${duration(wait_ms)} in waits)`;
-  return (duration_ms === null ? `${lost} so far` : `${duration(duration_ms)}, of which ${lost}`) + apart;
+  return (duration_ms === null ? lost + soFar : `${duration(duration_ms)}, of which ${lost}`) + apart;
 }
 
 function costText({ cost_usd, estimated_cost_usd, recovery_cost_usd }: Task): string {
