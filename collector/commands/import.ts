@@ -23,9 +23,12 @@ type Options = GlobalOptions & OutputOptions & { includePruned?: boolean };
 const OTHER_NAMES = /\.(?:json|ndjson)$/i;
 /** The journal's own markers, which hold no records. */
 const MARKER_NAMES = /\.jsonl\.(?:done|sent|delivered)$/;
+/** OpenClaw keeps these beside each session, so a line about each would bury the files that do matter. */
+const TRAJECTORY_NAMES = /\.trajectory(?:\.jsonl|-path\.json)(?:\.[^\\/]*)?$/;
 const SKIPPED_FILES_NAMED = 3;
 
 const mayHoldRecords = ({ path }: SessionFile): boolean =>
+  !TRAJECTORY_NAMES.test(path) &&
   [SESSION_FILE_NAME, OPENCLAW_DATABASE_NAME, OTHER_NAMES].some((name) => name.test(path));
 
 type FoundFile = SessionFile & { named?: boolean };

@@ -14,3 +14,15 @@ test("the summary names the command that imports OpenClaw's sessions, and the co
   await m.json(["import", folder]);
   expect((await m.json([])).rows).toMatchObject([{ tasks: 1 }]);
 });
+
+test("the files that OpenClaw keeps beside each session are counted as skipped, in one line", async () => {
+  const [m, folder] = [machine(), scratchFolder()];
+  for (const id of ["one", "two", "three"]) {
+    write(join(folder, `${id}.jsonl`), toText(sessionEntries([user, reply], { header: { id } })));
+    write(join(folder, `${id}.trajectory.jsonl`), '{"traceSchema":"openclaw-trajectory"}\n');
+    write(join(folder, `${id}.trajectory-path.json`), { traceSchema: "openclaw-trajectory-pointer" });
+  }
+  const { stdout, stderr } = await m.cli(["import", folder, "--json"]);
+  expect(JSON.parse(stdout)).toMatchObject({ files: 3, skipped_files: 6 });
+  expect(stderr.match(/Skipped/g)).toHaveLength(1);
+});
