@@ -1,7 +1,8 @@
 import { plural } from "../../core/common/text.ts";
 import { endOf } from "../../core/common/time.ts";
 import { type ProviderError, readError } from "../../core/errors/provider-error.ts";
-import { type Classification, classify } from "../../core/rules/classify.ts";
+import type { Classification } from "../../core/rules/classification.ts";
+import { classify } from "../../core/rules/classify.ts";
 import type { Rule } from "../../core/rules/schema.ts";
 import { runQuery } from "../reports/query.ts";
 import type { Filters } from "../store/filters.ts";

@@ -46,7 +46,7 @@ const BEDROCK_EXCEPTIONS = new Map([
   ["Throttling error", "ThrottlingException"],
 ]);
 
-export const WEB_PAGE = /^[^{]{0,200}?<(?:!doctype html|html|head)\b/i;
+const WEB_PAGE = /^[^{]{0,200}?<(?:!doctype html|html|head)\b/i;
 
 export const isErrorStatus = (value: unknown): value is number =>
   Number.isInteger(value) && Number(value) >= 400 && Number(value) <= 599;

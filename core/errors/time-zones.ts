@@ -3,7 +3,7 @@ import type { Zone } from "../common/zone.ts";
 
 export type { Zone };
 
-export function fixedZone(hours: number, minutes = 0): Zone {
+function fixedZone(hours: number, minutes = 0): Zone {
   return () => (hours * 60 + minutes) * MINUTE_MS;
 }
 

@@ -3,7 +3,7 @@
 import { clip } from "../common/text.ts";
 import { MAX_TEXT_LENGTH } from "../errors/limits.ts";
 
-export const MAX_LABEL_LENGTH = 256;
+const MAX_LABEL_LENGTH = 256;
 /** The year 2100. Every earlier time has one spelling of fixed length, and fits ClickHouse's DateTime. */
 export const LAST_TIME_MS = 4_102_444_800_000;
 /** Low enough that no sum of such numbers overflows SQLite's integers. */

@@ -4,7 +4,8 @@ import { sharedTexts } from "../errors/masking/shared-text.ts";
 import { type ProviderError, readError } from "../errors/provider-error.ts";
 import { redact } from "../errors/redact.ts";
 import { isShipped, shippedRules } from "../rules/builtin/index.ts";
-import { type Classification, classify } from "../rules/classify.ts";
+import type { Classification } from "../rules/classification.ts";
+import { classify } from "../rules/classify.ts";
 
 /** What an error may repeat, and we must neither print nor keep. */
 export interface PrivateData {

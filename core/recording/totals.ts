@@ -42,7 +42,7 @@ export function derivedTotals(totals: Task): Pick<Task, "lost_ms" | "wasted_cost
 }
 
 /** In order of credit. Each of these triggers means that pi's own loop would have given up. */
-export const RESCUING_TRIGGERS = ["fallback", "fix", "recovery", "marker", "extension"] as const;
+const RESCUING_TRIGGERS = ["fallback", "fix", "recovery", "marker", "extension"] as const;
 export type Rescuer = (typeof RESCUING_TRIGGERS)[number] | "pi";
 
 /** Whether pi would not have made an attempt with this trigger by itself, and we did. */

@@ -17,9 +17,6 @@ import { gatherSignals, isFirm, type Signal } from "./signals.ts";
 import { withinTimeLimit } from "./time-limit.ts";
 import { type Balance, namingSide, weigh } from "./weigh.ts";
 
-export type { Classification, Confidence, ErrorClass } from "./classification.ts";
-export { storedClassification } from "./stored-classification.ts";
-
 const CONFIDENCE = { proved: "high", likely: "medium", disputed: "low" } as const;
 const NO_RESET = { hintMs: null, resetsAtMs: null, resetZoneKnown: false };
 

@@ -3,7 +3,7 @@ import * as v from "valibot";
 export const VERDICTS = ["retryable", "non_retryable", "conditional", "stop", "overflow"] as const;
 /** In order of precedence. */
 export const SOURCES = ["custom", "remote", "builtin"] as const;
-export const MAX_RULES = 200;
+const MAX_RULES = 200;
 const MAX_PATTERN_LENGTH = 200;
 const MAX_ALTERNATIVES = 64;
 /** What a `fact` condition can ask. `facts.ts` works them out. */

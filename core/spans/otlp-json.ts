@@ -5,7 +5,7 @@ import type { SpanData } from "./describe.ts";
 /** The request as a whole cannot be read. */
 export class MalformedRequest extends Error {}
 
-export const STATUS_CODE_ERROR = 2;
+const STATUS_CODE_ERROR = 2;
 
 type Message = Record<string, unknown>;
 

@@ -10,7 +10,7 @@ import { isTree, type Payload } from "../../core/fixes/payload.ts";
 import type { ErrorReading } from "../recording/error-reader.ts";
 
 /** The custom entry that holds fixes which were kept, or says that all before it are undone. */
-export const FIX_ENTRY = "retrace-fix";
+const FIX_ENTRY = "retrace-fix";
 type FixEntry = { fixes?: FixOffer[]; undone?: true };
 
 export interface FixHost {

@@ -19,7 +19,7 @@ const WATCH = Symbol.for("pi-retrace.start");
 const shared = globalThis as { [WATCH]?: () => void };
 
 /** Undefined if pi's output shows a mistake in its arguments. */
-export function failedStart(exitCode: number, args: string[], printed: string): SetupFailure | undefined {
+function failedStart(exitCode: number, args: string[], printed: string): SetupFailure | undefined {
   if (USAGE_ERROR.test(printed)) return undefined;
   const options = { provider: { type: "string" }, model: { type: "string" } } as const;
   const { values } = parseArgs({ args, options, strict: false });
