@@ -16,6 +16,7 @@ import { nameOf } from "../../core/policy/fallback-offers.ts";
 import type { PiRetrySettings } from "../../core/policy/pi-retry-settings.ts";
 import type { Entry } from "../../core/recording/records.ts";
 import { JournalWriter } from "../export/journal-writer.ts";
+import { RefusedSummary } from "../fixes/refused-summary.ts";
 import { RequestFixer } from "../fixes/request-fixer.ts";
 import { selectedModel } from "../recording/models.ts";
 import { SessionObserver } from "../recording/session-observer.ts";
@@ -53,6 +54,7 @@ export class Session implements RecoveryContext {
   readonly #ctx: ExtensionContext;
   readonly #readConfig: () => Config;
   readonly #reportedVersions = new Map<string, string>();
+  readonly #refusedSummary = new RefusedSummary(this);
   #config: Config;
   #lastError?: HandledError;
   /** Ends what the footer is watching: the silence of a request, or the children that its tools start. */
@@ -207,7 +209,7 @@ export class Session implements RecoveryContext {
     carryFileListsOn(event, ctx);
     const summary = new SummaryCall(event, this.recovery, this, this.task?.record.compactions, ctx);
     // pi's own request passes no hook of ours, so it would be refused for what a fix leaves out.
-    if (this.fixer.editsPayloads(ctx)) {
+    if (this.#refusedSummary.takeOver() || this.fixer.editsPayloads(ctx)) {
       const compaction = await summary.write(event.signal);
       return compaction && { compaction };
     }
@@ -219,6 +221,7 @@ export class Session implements RecoveryContext {
   async afterCompaction(compaction: CompactionEntry | undefined, ctx: ExtensionContext): Promise<void> {
     const summary = this.#summary;
     this.#summary = undefined;
+    if (!summary) this.#refusedSummary.noteEnd(this.record.summaryFailure, !this.task, ctx);
     if (compaction) await this.recovery.send({ type: "compacted", costUsd: compaction.usage?.cost.total ?? 0 }, ctx);
     else if (summary) await this.task?.rescueCompaction(summary, ctx);
   }

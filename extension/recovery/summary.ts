@@ -5,6 +5,7 @@ import * as v from "valibot";
 import type { Response } from "../../core/errors/provider-error.ts";
 import { classifiedError } from "../../core/policy/decide.ts";
 import { outputLength } from "../../core/recording/messages.ts";
+import { fixedNotice } from "../fixes/notices.ts";
 import type { Compactions } from "../recording/compactions.ts";
 import type { ErrorReading } from "../recording/error-reader.ts";
 import type { RecoveryContext } from "./context.ts";
@@ -37,8 +38,9 @@ export class SummaryCall {
   readonly #around: RecoveryContext;
   readonly #record: Compactions | undefined;
   readonly #ctx: ExtensionContext;
+  #hasTriedFix = false;
 
-  /** Outside a task there is no `record`, and a failed request is not sent again. */
+  /** Outside a task there is no `record`, and a failed request is sent again only with a fix. */
   constructor(
     event: SessionBeforeCompactEvent,
     recovery: Recovery,
@@ -73,7 +75,10 @@ export class SummaryCall {
       summary: true,
     } as const;
     await this.#recovery.send(happening, this.#ctx, undefined, offer);
-    return this.#recovery.state.phase.name === "waiting";
+    const { phase } = this.#recovery.state;
+    const fixes = phase.name === "waiting" && phase.next.why === "fix";
+    this.#hasTriedFix ||= fixes;
+    return this.#record ? phase.name === "waiting" : fixes;
   }
 
   /** Undefined if recovery gives up, or the user cancels. */
@@ -90,6 +95,10 @@ export class SummaryCall {
       .catch(() => undefined);
     const written = signal?.aborted ? undefined : result;
     this.#record?.endOwn(written && { summary: written.summary, costUsd: written.usage?.cost.total || null });
+    // The summary is the good reply that a fix is on trial for, and no other may follow in this task.
+    const fixes = written && this.#hasTriedFix ? this.#around.fixer.keep(this.#ctx) : [];
+    if (fixes.length > 0) this.#around.tell(this.#ctx, fixedNotice(fixes), "warning");
+    if (!this.#record && this.#hasTriedFix) await this.#recovery.endTask(false, this.#ctx);
     return written && { ...written, details: { ...(written.details as object), writer: WRITER } };
   }
 
@@ -120,8 +129,9 @@ export class SummaryCall {
       }
       const seen = { text, response, provider, model, diagnostics, rawStopReason };
       const spent = { durationMs: clock.now() - startedAtMs, costUsd: usage.cost.total || null };
-      const failure = this.#record?.readOwnFailure({ ...seen, ...spent });
-      if (!failure || !(await this.fail(failure, reply))) return stream;
+      const failure = this.#record?.readOwnFailure({ ...seen, ...spent }) ?? this.#around.record.errors.read(seen);
+      const mayGoOn = this.#record || (this.#recovery.settings(ctx).fixRequests && fixer.offer(failure, ctx));
+      if (!mayGoOn || !(await this.fail(failure, reply))) return stream;
     }
   }
 }
