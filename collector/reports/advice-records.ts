@@ -1,6 +1,6 @@
 // Reads the records that the advice replays.
 import { batches } from "../../core/common/lists.ts";
-import { endOf, isoTime, startOf } from "../../core/common/time.ts";
+import { endOf, isoTime, LONGEST_TASK_MS, startOf } from "../../core/common/time.ts";
 import { isHostModel } from "../../core/recording/messages.ts";
 import type { Task } from "../../core/recording/records.ts";
 import {
@@ -18,7 +18,7 @@ import type { SentTask } from "../analysis/advice/senders.ts";
 import { clusters, type TimeRange } from "../analysis/time-ranges.ts";
 import { SESSION_KEY_SQL, sessionKeyOf } from "../store/derived/session-tasks.ts";
 import type { Queryable } from "../store/store.ts";
-import { earliest, LONGEST_TASK_MS, shifted } from "../store/times.ts";
+import { earliest, shifted } from "../store/times.ts";
 import { select } from "./typed-rows.ts";
 
 /** Both engines limit the size of a statement. */

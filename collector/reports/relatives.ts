@@ -1,8 +1,7 @@
-import { isoTime, startOf } from "../../core/common/time.ts";
+import { isoTime, LONGEST_TASK_MS, startOf } from "../../core/common/time.ts";
 import type { Task } from "../../core/recording/records.ts";
 import type { Relatives } from "../analysis/ending.ts";
 import type { Queryable } from "../store/store.ts";
-import { LONGEST_TASK_MS } from "../store/times.ts";
 import { select } from "./typed-rows.ts";
 
 /** The bound on the time spares ClickHouse from reading all of history. */

@@ -1,8 +1,8 @@
 // Which rows a query counts. Figures and lists share these conditions, so a list holds what its figure counted.
-import { DAY_MS } from "../../core/common/time.ts";
+import { DAY_MS, LONGEST_TASK_MS } from "../../core/common/time.ts";
 import type { Dialect } from "../store/dialects.ts";
 import { type Bind, conditionSql, type Filters, filterSql } from "../store/filters.ts";
-import { LONGEST_TASK_MS, shifted } from "../store/times.ts";
+import { shifted } from "../store/times.ts";
 import type { Query } from "./query.ts";
 
 /** With `overlap`, a task that began this long before the range can still count in it, as docs/reports.md says. */

@@ -1,5 +1,5 @@
 // Who is waiting now. SQL knows who was last seen waiting, but not whether that pi is still there.
-import { DAY_MS, isoTime } from "../../core/common/time.ts";
+import { isoTime, LONGEST_TASK_MS } from "../../core/common/time.ts";
 import type { Task } from "../../core/recording/records.ts";
 import { livenessAmong } from "../analysis/ending.ts";
 import type { Queryable, Row } from "../store/store.ts";
@@ -7,8 +7,6 @@ import type { Query } from "./query.ts";
 import { relativesOf } from "./relatives.ts";
 import { rowsOf } from "./typed-rows.ts";
 
-/** Longer than any cap lasts. The dashboard's link to all who wait uses the same. */
-const LONGEST_WAIT_MS = 31 * DAY_MS;
 const DEFAULT_LIMIT = 50;
 
 export async function waitingTasks(
@@ -16,7 +14,7 @@ export async function waitingTasks(
   { filters, limit = DEFAULT_LIMIT }: Query,
   nowMs: number,
 ): Promise<{ total: number; rows: Row[] }> {
-  const lately = { ...filters, since: isoTime(nowMs - LONGEST_WAIT_MS), until: undefined };
+  const lately = { ...filters, since: isoTime(nowMs - LONGEST_TASK_MS), until: undefined };
   const query = { filters: lately, waiting_at: isoTime(nowMs) };
   const lastSeen = await rowsOf<Task & { last_reason: string | null }>(store, "parts/last-seen-waiting", query);
   const relatives = await relativesOf(store, lastSeen);

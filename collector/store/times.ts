@@ -1,8 +1,5 @@
-import { DAY_MS, isoTime } from "../../core/common/time.ts";
+import { isoTime } from "../../core/common/time.ts";
 import { LAST_TIME_MS } from "../../core/recording/field-types.ts";
-
-/** A task can sleep until a monthly cap is reset. Searches for the other records of a task reach this far. */
-export const LONGEST_TASK_MS = 40 * DAY_MS;
 
 // Times, and ids that start with their time, sort as text.
 export const earliest = (times: readonly string[]): string => times.toSorted()[0] ?? "";

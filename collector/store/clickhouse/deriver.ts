@@ -1,3 +1,4 @@
+import { LONGEST_TASK_MS } from "../../../core/common/time.ts";
 import { type Attempt, KINDS, type Task } from "../../../core/recording/records.ts";
 import { replacementOf, unfinishedRow } from "../counting.ts";
 import type { Amendment } from "../derived/amendments.ts";
@@ -28,7 +29,7 @@ import {
 import { CLICKHOUSE } from "../dialects.ts";
 import { columnList, quoted } from "../formats.ts";
 import { idOf } from "../store.ts";
-import { earliest, LONGEST_TASK_MS, latest } from "../times.ts";
+import { earliest, latest } from "../times.ts";
 import { notHidden, ROW_TABLES } from "./layout.ts";
 import { chunksOf, latestVersions, list, startedAround, type Tables, type Versioned } from "./tables.ts";
 

@@ -1,8 +1,9 @@
+import { LONGEST_TASK_MS } from "../../../core/common/time.ts";
 import { type Attempt, type Entry, KINDS, type Kind, type Records } from "../../../core/recording/records.ts";
 import { readerOf, replacementOf, withFinalRevisions, withoutPruned } from "../counting.ts";
 import { CHANGED_TASK_SQL, type ChangedTask, changedTasksOf } from "../derived/step.ts";
 import { idOf, RECORDS } from "../store.ts";
-import { earliest, LONGEST_TASK_MS, latest } from "../times.ts";
+import { earliest, latest } from "../times.ts";
 import { noteChanges } from "./changes.ts";
 import { ROW_TABLES } from "./layout.ts";
 import { type Deletion, readCutOff } from "./prune.ts";

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { DAY_MS, LONGEST_TASK_MS } from "../../../core/common/time.ts";
 import { useLoad } from "../data/load.ts";
 import { request } from "../data/request.ts";
 import type { List, Waiter } from "../data/rows.ts";
@@ -7,6 +8,7 @@ import { deadline, fromNow } from "../text/dates.ts";
 import { modelName } from "../text/words.ts";
 import { Tally } from "./figures.tsx";
 
+const LONGEST_TASK = `${LONGEST_TASK_MS / DAY_MS}d`;
 const SHOWN = 3;
 const TIMEOUT_MS = 30_000;
 
@@ -39,7 +41,8 @@ export function NowStrip(): VNode | null {
         ))}
         {data.total > SHOWN && (
           <li>
-            In all, <Tally value={data.total} href={linkTo("tasks", { waiting: 1, since: "31d", until: null })} /> tasks
+            In all,{" "}
+            <Tally value={data.total} href={linkTo("tasks", { waiting: 1, since: LONGEST_TASK, until: null })} /> tasks
             are waiting.
           </li>
         )}
