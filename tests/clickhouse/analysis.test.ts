@@ -53,5 +53,7 @@ test("the retry budget is the same as on SQLite, where a sender had recovery on"
 test("the verdict and a task's detail are the same as on SQLite", async () => {
   expect((await onBothEngines((store) => check(store, {}, { ci_run_id: "7" }, {}))).exit_code).toBe(75);
   expect((await onBothEngines((store) => check(store, { provider: "zenith" }, {}, {}))).totals.tasks).toBe(1);
+  const { session_id: session } = (await onBothEngines((store) => taskDetail(store, taskId))).task;
+  expect((await onBothEngines((store) => check(store, { session }, {}, {}))).totals.blocked_ms).toBeGreaterThan(0);
   expect((await onBothEngines((store) => taskDetail(store, taskId))).episodes).toHaveLength(1);
 });
