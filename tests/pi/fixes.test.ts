@@ -42,6 +42,9 @@ test("a session that broke without pi-retrace is fixed on request, stays so afte
   await fixing.prompt("/retries fix");
   await fixing.quit();
   expect(m.statuses()).toEqual([400, 200]);
+  expect(await m.sql("SELECT ended_by, manual_resumes FROM episodes")).toEqual([
+    { ended_by: "fix", manual_resumes: 1 },
+  ]);
   expect(fixNotices(fixing)).toEqual([expect.stringContaining("in the result of read")]);
   expect((await m.attempts()).at(-1)).toMatchObject({ fix: "image", outcome: "ok" });
 
