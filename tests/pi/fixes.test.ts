@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { FAULTS, faultsOn, STRICT_DIALECTS } from "../support/adapters/broken-histories.ts";
 import { ask, FIXING, PROMPT, strictMachine, TOOL_OUTPUT } from "../support/adapters/broken-session.ts";
 import { strictJudge } from "../support/adapters/strict-provider.ts";
-import { pluck } from "../support/machine.ts";
+import { failure, pluck } from "../support/machine.ts";
 import { until, write } from "../support/process.ts";
 
 const [ANTHROPIC, , COMPLETIONS] = STRICT_DIALECTS;
@@ -188,6 +188,37 @@ describe("compaction", () => {
     expect([summaries[0].status, summaries[1].status, m.statuses().at(-1)]).toEqual([400, 200, 200]);
     expect(isSummary(m.bodies().at(-1))).toBe(false);
     expect(fixNotices(pi)).toEqual([expect.stringContaining("replaces NULs")]);
+  });
+
+  test.each(["a NUL in a tool's result", "an output limit above the model's"])(
+    "with %s, a /compact that is the first request to be refused is fixed the next time",
+    async (fault) => {
+      const m = await strictMachine(COMPLETIONS, { env: FIXING, settings });
+      const answered = { messages: (w, says) => [w.reply(says), w.user(says), w.reply(says)] };
+      const pi = m.start(on(m.breakSession(FAULTS[fault], answered)));
+      expect(await ask(pi, "compact")).toMatchObject({ success: false });
+      expect(pi.notices()).toEqual([expect.stringContaining("Run /compact again")]);
+      expect(await ask(pi, "compact")).toMatchObject({ success: true });
+      m.provider.requests.length = 0;
+      await pi.prompt();
+      expect([m.statuses(), fixNotices(pi).length]).toEqual([[200], 1]);
+    },
+  );
+
+  test.each([
+    ["is fixed the next time", "Unsupported parameter: 'max_completion_tokens'. Use 'max_tokens' instead.", 1, 1],
+    ["gets one round of fixes, and no more if they do not help", "Unsupported parameter: 'stream_options'", 2, 0],
+  ])("a refused summary at the threshold %s", async (_what, message, refusedForUs, fixed) => {
+    const compaction = { keepRecentTokens: 1, reserveTokens: 199_999 };
+    const m = await strictMachine(COMPLETIONS, { env: FIXING, settings: { compaction } });
+    m.provider.judge = (body) =>
+      isSummary(body) && body.includes("max_completion_tokens") ? failure(400, message) : undefined;
+    const pi = m.start();
+    for (let prompts = 0; prompts < 3; prompts++) await pi.prompt();
+    await pi.quit();
+    const failedForPi = pi.of("compaction_end").filter(({ errorMessage }) => errorMessage).length;
+    expect(m.statuses().filter((status) => status === 400)).toHaveLength(failedForPi + refusedForUs);
+    expect([fixNotices(pi).length, pluck(await m.tasks(), "outcome")]).toEqual([fixed, ["ok", "ok", "ok"]]);
   });
 
   test("a fix that was kept applies to a later summary, even with fixRequests off", async () => {
