@@ -7,6 +7,9 @@ import { clockTime, describeCause, QUIET_WAIT_MS, timeLeft } from "./words.ts";
 /** Often enough for a CI system that ends a job after ten silent minutes. */
 const REMINDER_EVERY_MS = 5 * 60_000;
 
+/** The time of a probe is ours, and must not be taken for a reset. */
+const REMARKS: Partial<Record<Wait["why"], string>> = { shared: ", a shared wait", probe: ", probing" };
+
 /** Shows the wait before one request: as a countdown in pi's footer, or with no UI as a line now and then. */
 export class WaitDisplay {
   readonly #ctx: ExtensionContext;
@@ -25,7 +28,7 @@ export class WaitDisplay {
     if (this.#sinceMs === undefined && this.#ctx.mode === "tui")
       this.#ctx.ui.setWorkingMessage("Waiting for the provider");
     this.#sinceMs ??= nowMs;
-    const what = describeCause(cause) + (why === "shared" ? ", a shared wait" : "");
+    const what = describeCause(cause) + (REMARKS[why] ?? "");
     const when = `retry in ${timeLeft(retryAtMs - nowMs)}, at ${clockTime(retryAtMs, this.#sinceMs)}`;
     const worthALine = askedFor || retryAtMs - this.#sinceMs >= QUIET_WAIT_MS;
     if (this.#ctx.hasUI) this.#status.show(this.#ctx, `${what}: ${when} (Esc to cancel)`);
