@@ -1,17 +1,21 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { fixKindOf } from "../../core/fixes/complaint.ts";
 import type { ErrorReading } from "../recording/error-reader.ts";
-import type { RecoveryContext } from "../recovery/context.ts";
+import type { Surroundings } from "../recording/surroundings.ts";
+
+interface Around extends Pick<Surroundings, "config"> {
+  tell(ctx: ExtensionContext, text: string, level: "warning"): void;
+}
 
 /**
  * A summary that was asked for by `/compact` or by the threshold. pi lets nobody send its request again, so after a
  * refusal we write the next one, which can then be fixed. If that fails too, the summaries are left to pi.
  */
 export class RefusedSummary {
-  readonly #around: Pick<RecoveryContext, "config" | "tell">;
+  readonly #around: Around;
   #state?: "refused" | "taken over";
 
-  constructor(around: Pick<RecoveryContext, "config" | "tell">) {
+  constructor(around: Around) {
     this.#around = around;
   }
 
