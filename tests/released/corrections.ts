@@ -43,6 +43,11 @@ export const CORRECTIONS = [
     holds: (_was, now) => now === undefined,
   },
   {
+    why: "The last task's time blocked was 0, unless its first error began in its first millisecond.",
+    at: /^commands\/check\/totals\/blocked_ms$/,
+    holds: (was, now) => was === 0 && now > 0,
+  },
+  {
     why: "With recovery on, a call that a lower `retry.maxRetries` would have ended is carried on, and so is not lost.",
     at: /reports?[ /]budget(\/body)?\/rows\/\d+\/(retries_saved|saved_ms|recoveries_lost|tasks_lost)$/,
     holds: (was, now) => now < was,

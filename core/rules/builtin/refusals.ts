@@ -190,7 +190,7 @@ export const REFUSAL_RULES: Draft[] = [
   {
     ...badRequest,
     id: "invalid-request",
-    name: "The error says what is wrong with the request",
+    name: "A 4xx that says what is wrong with the request",
     rank: "clue",
     // A bare 400 from a gateway may hide any upstream fault, so the status alone is not enough.
     match: [
