@@ -17,9 +17,8 @@ export function savedState(state: State): SavedState {
 function needsSaving(after: State, event: Event, { state: before, settings }: Scene): boolean {
   // A task that a signal has ended stays saved as it was, so that it can be carried on.
   if (event.type === "end") return !event.interrupted && before.call.carriedOn;
-  if (event.type === "open") {
-    return event.saved !== undefined && (event.chosen === true || after.loan?.fallback !== event.saved.loan?.fallback);
-  }
+  // Taking a loan up again may select its model anew, which the next restart must not take for the user's choice.
+  if (event.type === "open") return event.saved !== undefined && (event.chosen === true || event.saved.loan !== null);
   if (before.loan !== after.loan) return true;
   if (!recoveryIsOn(settings)) return false;
   const callHasEnded = before.call.carriedOn && !after.call.carriedOn;

@@ -116,7 +116,7 @@ test("a torn journal line gives one warning, and the rest is read", async () => 
   await m.print();
 
   const [first, second] = [await m.cli(["--json"]), await m.cli(["--json"])];
-  expect(first.stderr).toMatch(/^\S+\.jsonl:3: skipped a torn or damaged line.*\n$/);
+  expect(first.stderr).toMatch(/^\S+\.jsonl:4: skipped a torn or damaged line.*\n$/);
   expect(second.stderr).toBe("");
   expect(JSON.parse(second.stdout).rows).toMatchObject([{ tasks: 2, attempts: 2 }]);
   expect((await m.cli(["doctor"])).stdout).toContain("1 torn or bad line skipped");

@@ -13,9 +13,10 @@ export class Breach extends Error {
 }
 
 /** The user's limits, and a refusal, come before finishing. */
-const gaveWay = ({ lastStep, calls }) =>
+const gaveWay = ({ lastStep, calls, spentUsd, end }, withFallbacks) =>
   lastStep?.why === "deadline" ||
   lastStep?.why === "budget" ||
+  (withFallbacks && spentUsd >= end.settings.recoveryBudgetUsd) ||
   calls.at(-1).requests.some(({ answer }) => answer.fault?.kind === "filter");
 
 /** When the call first met each fault. Those of a fallback are no excuse where the control has none. */
@@ -54,7 +55,7 @@ function* losesNothing(invariant, setup, controlSetup, story, play) {
   const withFallbacks = controlSetup === "auto with no shared waits";
   for (const [process, log] of play(setup).entries()) {
     for (const [index, task] of log.tasks.entries()) {
-      if (task.outcome !== "lost" || task.end.atMs >= firstActMs || gaveWay(task)) continue;
+      if (task.outcome !== "lost" || task.end.atMs >= firstActMs || gaveWay(task, withFallbacks)) continue;
       const control = play(controlSetup)[process].tasks[index];
       if (control.outcome !== "finished" || control.end.atMs >= firstActMs) continue;
       // Paid failures are limited in number and not in time, so it is the jitter that decides how long they last.
