@@ -10,6 +10,7 @@ import { isCurrent } from "./migrations.ts";
 import { rewriteFirstPage } from "./repair/first-page.ts";
 import { openForSoleUse } from "./repair/locks.ts";
 import { salvage, unlessDamaged } from "./repair/salvage.ts";
+import { findTornRows } from "./repair/torn-rows.ts";
 import { Writer } from "./writer.ts";
 
 const BATCH_RECORDS = 4096;
@@ -31,7 +32,11 @@ function countRows(db: Database.Database, kind: Kind): number | undefined {
 }
 
 /** Bookmarks and hidden tasks are left behind, so that the journal and the sessions are read again and fill the holes. */
-function copyReadable(from: Database.Database, to: Database.Database): Omit<Repair, "keptAs"> {
+function copyReadable(
+  from: Database.Database,
+  to: Database.Database,
+  isTorn: (entry: Entry) => boolean,
+): Omit<Repair, "keptAs"> {
   const writer = new Writer(to);
   const cutOffs = unlessDamaged(() =>
     from.prepare("SELECT cut_off FROM prunings WHERE cut_off LIKE '%Z'").pluck().all(),
@@ -42,7 +47,8 @@ function copyReadable(from: Database.Database, to: Database.Database): Omit<Repa
   for (const kind of KINDS.toReversed()) {
     let batch = noRecords();
     for (const record of salvage(from, kind)) {
-      addEntry(batch, { kind, record } as Entry);
+      const entry = { kind, record } as Entry;
+      if (!isTorn(entry)) addEntry(batch, entry);
       if (countRecords(batch) < BATCH_RECORDS) continue;
       writer.write(batch);
       batch = noRecords();
@@ -89,6 +95,7 @@ function openToSalvage(path: string, scratch: string): Database.Database {
 /** Writes the new store to `draft`. */
 async function rebuild(path: string, draft: string): Promise<Omit<Repair, "keptAs">> {
   const scratch = `${path}.salvaging`;
+  const isTorn = findTornRows(path);
   let damaged: Database.Database | undefined;
   try {
     const from = openToSalvage(path, scratch);
@@ -96,7 +103,7 @@ async function rebuild(path: string, draft: string): Promise<Omit<Repair, "keptA
     removeWithLog(draft);
     const rebuilt = await openWriter(draft);
     try {
-      const counts = rebuilt.transaction(() => copyReadable(from, rebuilt))();
+      const counts = rebuilt.transaction(() => copyReadable(from, rebuilt, isTorn))();
       // Closing would do this too, but keeps quiet if the disk is full.
       rebuilt.pragma("wal_checkpoint(TRUNCATE)");
       return counts;

@@ -36,7 +36,9 @@ const anyValue = fc.oneof(
 
 /** A record as the recorder would make it, with any values at all offered for any of its fields. */
 const anyEntry = fc.constantFrom(...KINDS).chain((kind) => {
-  const offered = fc.record(Object.fromEntries(FIELDS[kind].map(([column]) => [column, anyValue])), {
+  // The reader takes any login out of this one.
+  const fields = FIELDS[kind].filter(([column]) => column !== "ci_run_url");
+  const offered = fc.record(Object.fromEntries(fields.map(([column]) => [column, anyValue])), {
     requiredKeys: [],
   });
   const { record } = ENTRIES.find((entry) => entry.kind === kind);
