@@ -33,6 +33,12 @@ function setbackAfter(failure: Failure, model: string, { state, now, settings }:
   const { nowMs } = now;
   const before = setbackOf(state, model);
   const [fault, billed] = [faultOf(error), error.billed === true];
+  // A router has failed over to a model that is dead. The one that it asked before is still worth waiting for.
+  const mayClear = before?.fault === "cap" || before?.fault === "transient";
+  if (mayClear && fault === "lasting" && before.cause.model !== failure.servedBy) {
+    const { atMs, hintMs } = before;
+    return { ...before, atMs: nowMs, hintMs: hintMs && Math.max(0, atMs + hintMs - nowMs) };
+  }
   const cappedForMs = before && isCapped(before, settings) ? nowMs - before.atMs : 0;
   return {
     model,

@@ -21,7 +21,13 @@ const gaveWay = ({ lastStep, calls, spentUsd, end }, withFallbacks) =>
 
 /** When the call first met each fault. Those of a fallback are no excuse where the control has none. */
 function faultsMet({ requests }, withFallbacks) {
-  const met = requests.filter(({ onFallback, answer }) => (withFallbacks || !onFallback) && answer.fault).reverse();
+  // A task goes on without a summary that fails, unless its context has overflowed.
+  const needsSummary = requests.some(({ answer }) => answer.overflow);
+  const met = requests
+    .filter(
+      ({ onFallback, summary, answer }) => answer.fault && (withFallbacks || !onFallback) && (needsSummary || !summary),
+    )
+    .reverse();
   return new Map(met.map(({ answer, atMs }) => [answer.fault, atMs]));
 }
 

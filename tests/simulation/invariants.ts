@@ -155,7 +155,7 @@ function* loansEnd({ tasks, requests, world }) {
     if (!first?.onFallback || first.own === ROUTER || providerIn(world.story, first.own).contextWindow < 1_000_000)
       continue;
     const last = requests.findLast(
-      (one) => one.requestNo < first.requestNo && one.model[0] === first.own[0] && kindOf(one),
+      (one) => one.requestNo < first.requestNo && one.selected[0] === first.own[0] && kindOf(one),
     );
     const namesNoReset = last && kindOf(last) !== "cap" && kindOf(last) !== "throttle";
     if (namesNoReset && first.atMs - last.endMs > HOUR + SECOND && !first.unasked)
