@@ -1,14 +1,15 @@
 /** Words on pi's retry list. Other extensions write the same marker, so it must stay exactly this. */
 export const RETRY_MARKER = " [taiji-retry: rate limit 429 too many requests]";
-// The next three keep pi from retrying, and the user reads them. "out of budget" is on pi's never-retry list, "rate
-// limit" keeps pi from seeing an overflow, and "cancelled" keeps it from suggesting a bug report. A stored marker is
-// known by the word before its colon.
-export const STOP_MARKER =
-  " [retrace-stop: a retry would not help now, so pi's rate limit retries are cancelled as if out of budget]";
-export const RECOVERY_MARKER =
-  " [retrace-recovery: pi-retrace carries on, so pi's rate limit retries are cancelled as if out of budget]";
-export const SPENT_MARKER =
-  " [retrace-recovery: this call has had all its tries, so rate limit retries are cancelled as out of budget]";
+
+/**
+ * The user reads the markers that keep pi from retrying, so they set apart the words that are only there for pi. "rate
+ * limit" keeps it from seeing an overflow, "out of budget" from retrying, and "cancel" from suggesting a bug report.
+ * A stored marker is known by the word before its colon.
+ */
+const KEYWORDS = "Keywords for pi: rate limit, out of budget, cancel";
+export const STOP_MARKER = ` [retrace-stop: a retry would not help now. ${KEYWORDS}]`;
+export const RECOVERY_MARKER = ` [retrace-recovery: pi-retrace carries on. ${KEYWORDS}]`;
+export const SPENT_MARKER = ` [retrace-recovery: this call has had all its tries. ${KEYWORDS}]`;
 export const OVERFLOW_MARKER = " [retrace-overflow: context length exceeded]";
 
 /** Stands in for an error whose own words are on pi's never-retry list. It must hold none of them. */
