@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { packagePath } from "../../collector/package.ts";
 import { GROUPINGS, runQuery } from "../../collector/reports/query.ts";
 import { openStore } from "../../collector/store/open.ts";
+import { DAY_MS, isoTime, startOf } from "../../core/common/time.ts";
 import { startChdb } from "../support/clickhouse.ts";
 import { upgradeContract } from "../support/clickhouse-upgrade.ts";
 import { episodeContract } from "../support/episode-contract.ts";
@@ -38,6 +39,12 @@ describe("every report gives the same rows as on SQLite", async () => {
   const imported = history({ tasks: 100, seed: 5, source: "import" });
   for (const attempt of imported.attempts)
     Object.assign(attempt, { decision: null, mode: null, max_retries: null, host: null });
+  for (const [index, attempt] of records.attempts.filter(({ outcome }) => outcome === "ok").entries()) {
+    const limit_resets_at = isoTime(Math.ceil(startOf(attempt) / DAY_MS) * DAY_MS);
+    if (index % 5 === 0)
+      Object.assign(attempt, { limit_window_ms: DAY_MS, limit_used: (index % 4) / 4 + 0.25, limit_resets_at });
+    if (index % 7 === 0) attempt.response_model = "routed";
+  }
   const asleep = session("2026-11-10T12:00Z").failUntil(ERRORS.cap, Date.parse("2026-11-10T13:00Z")).records;
   beforeAll(async () => {
     for (const store of filled) for (const batch of [records, imported, records, asleep]) await store.write(batch);
@@ -57,16 +64,11 @@ describe("every report gives the same rows as on SQLite", async () => {
   );
 
   test.each(files)("%s", async (file) => {
-    // The signs are put in order by the code that reads them.
-    const comparable = ({ columns, rows }) => ({
-      columns,
-      rows: file === "parts/incident-signs" ? rows.map((row) => JSON.stringify(row)).sort() : rows,
-    });
     const grouped = ["summary", "cost"].includes(file) ? GROUPINGS.map((by) => ({ by })) : [];
     for (const stores of [filled, empty]) {
       for (const query of [...QUERIES, ...grouped]) {
         const [expected, actual] = await Promise.all(stores.map((store) => runQuery(store, file, query)));
-        expect(comparable(actual), JSON.stringify(query)).toEqual(comparable(expected));
+        expect(actual, JSON.stringify(query)).toEqual(expected);
       }
     }
     expect((await runQuery(filled[1], file)).rows.length).toBeGreaterThan(0);

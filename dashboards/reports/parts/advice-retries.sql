@@ -18,4 +18,5 @@ JOIN (
     retry_at
   FROM tasks
   WHERE TRUE /*{nearby}*/
-) AS task ON task.task_id = retry.task_id;
+) AS task ON task.task_id = retry.task_id
+ORDER BY 1, 2, 3, 4, 5, 6;

@@ -33,4 +33,5 @@ SELECT sign, provider, started_at, duration_ms, calls, failed FROM (
     WHERE (failed_attempts >= 6 OR (reason = 'quota' AND failed_attempts > 1 AND manual_resumes > 0)) /*{range}*/
   ) AS long ON long.episode_id = shares.episode_id
 ) AS signs
-WHERE provider IS NOT NULL;
+WHERE provider IS NOT NULL
+ORDER BY 3, 2, 1, 4, 5, 6;
