@@ -33,9 +33,11 @@ function setbackAfter(failure: Failure, model: string, { state, now, settings }:
   const { nowMs } = now;
   const before = setbackOf(state, model);
   const [fault, billed] = [faultOf(error), error.billed === true];
-  // A router has failed over to a model that is dead. The one that it asked before is still worth waiting for.
+  // A router has moved to a model that is out for long. The one that it asked before is still worth waiting for.
+  const outForLong =
+    fault === "lasting" || (error.hintMs ?? 0) > Math.max(before?.hintMs ?? 0, settings.waitForResetMs);
   const mayClear = before?.fault === "cap" || before?.fault === "transient";
-  if (mayClear && fault === "lasting" && before.cause.model !== failure.servedBy) {
+  if (mayClear && outForLong && before.cause.model !== failure.servedBy) {
     const { atMs, hintMs } = before;
     return { ...before, atMs: nowMs, hintMs: hintMs && Math.max(0, atMs + hintMs - nowMs) };
   }

@@ -41,7 +41,7 @@ export function postedFor(model: string, { now, settings }: Scene): SharedWait |
 
 /** When the model was last asked, by this process or by one that probes for all. */
 export function lastAskedMs(setback: Setback, scene: Scene): number {
-  const posted = postedFor(setback.cause.model, scene);
+  const posted = postedFor(setback.model, scene);
   // Another's outage or throttle says nothing of our cap, and must not keep putting its probe off.
   const sameWait = posted?.cause.errorClass === setback.cause.errorClass;
   return Math.max(setback.atMs, posted && sameWait ? posted.turnAtMs : 0);

@@ -80,9 +80,8 @@ function goOnWaiting(waiting: Waiting, scene: Scene): Transition {
     };
   }
   const made: Try = leavesMs < atMs && now.nowMs < atMs ? { model, why: "probe", atMs: leavesMs } : next;
-  const posted = made.why === "probe" ? postedFor(cause.model, scene) : undefined;
-  if (posted)
-    return { state: stillWaiting, effects: [{ type: "claim", model: cause.model, afterMs: posted.turnAtMs }] };
+  const posted = made.why === "probe" ? postedFor(model, scene) : undefined;
+  if (posted) return { state: stillWaiting, effects: [{ type: "claim", model, afterMs: posted.turnAtMs }] };
   return resend(made, isPlannedOnce(made) ? call : withTryCounted(call, model, made.why), waiting, scene);
 }
 

@@ -43,7 +43,8 @@ test("a rule brings about a retry, and the spans and metrics arrive", async () =
   expect(pluck(await m.attempts(), "source", "trigger")).toEqual(
     ["initial", "marker", "initial"].map((t) => ["live", t]),
   );
-  expect(await team.tasks()).toEqual(await m.tasks());
+  const local = { process_id: null, folder: null, session_file: null };
+  expect(await team.tasks()).toEqual((await m.tasks()).map((task) => ({ ...task, ...local })));
   expect(pluck(backend.requests, "body").join()).toContain("retrace.retries");
 });
 

@@ -19,7 +19,7 @@ const gaveWay = ({ lastStep, calls, spentUsd, end }, withFallbacks) =>
   (withFallbacks && spentUsd >= end.settings.recoveryBudgetUsd) ||
   calls.at(-1).requests.some(({ answer }) => answer.fault?.kind === "filter");
 
-/** When the call first met each fault. Those of a fallback are no excuse where the control has none. */
+/** When the call first met each fault on each model. Those of a fallback are no excuse where the control has none. */
 function faultsMet({ requests }, withFallbacks) {
   // A task goes on without a summary that fails, unless its context has overflowed.
   const needsSummary = requests.some(({ answer }) => answer.overflow);
@@ -28,7 +28,7 @@ function faultsMet({ requests }, withFallbacks) {
       ({ onFallback, summary, answer }) => answer.fault && (withFallbacks || !onFallback) && (needsSummary || !summary),
     )
     .reverse();
-  return new Map(met.map(({ answer, atMs }) => [answer.fault, atMs]));
+  return new Map(met.map(({ selected, answer, atMs }) => [`${selected} ${JSON.stringify(answer.fault)}`, atMs]));
 }
 
 /**

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { mostRequests } from "../../core/policy/bound.ts";
 import { backoffMs } from "../../core/policy/pi-retry-settings.ts";
+import { MAX_BILLED_FAILURES } from "../../core/policy/plan.ts";
 import { attemptsOf, failed, sum } from "./log.ts";
 import { RESERVED_TOKENS } from "./pi.ts";
 import { faultsOf, providerIn } from "./providers.ts";
@@ -85,7 +86,8 @@ function* bounded({ tasks, requests, waits, acts, world }) {
   for (const call of tasks.flatMap(({ calls }) => calls)) {
     const attempts = attemptsOf(call);
     const bound = Math.max(0, ...new Set(attempts.map(({ settings }) => settings)).values().map(mostRequests));
-    if (attempts.length > bound * (1 + acts.length)) yield "a call is over its bound";
+    const routed = attempts.some(({ selected }) => selected === ROUTER);
+    if (attempts.length > bound * (routed ? 2 : 1) * (1 + acts.length)) yield "a call is over its bound";
   }
   for (const request of requests.filter(({ onFallback, unasked }) => onFallback && !unasked)) {
     const { selected, model, settings, atMs, requestNo } = request;
@@ -125,6 +127,9 @@ function* noLongWaits({ waits, requests, acts, world }) {
       if (!LONGEST_PAUSES[kind] || (model === own ? earlier.some(isRefusal) : !couldFallBack(model, wait, story)))
         continue;
       const waitedForMs = endMs - earlier.find((one) => one.model === model).atMs;
+      // A resumed task has used some of its time before, and paid failures have a limit of their own.
+      const paidFailures = earlier.filter((one) => one.model === model && one.answer.billed).length;
+      if (wait.task.resumed || paidFailures >= MAX_BILLED_FAILURES) continue;
       const inReach = reset !== "days late" && reset !== "too late" && lengthMs < 5 * HOUR;
       if (!inReach || waitedForMs >= (kind === "cap" ? 5 * HOUR : settings.recoverForMs)) continue;
       const faultEnds = faultsOf(story, model).map((fault) =>
@@ -155,7 +160,7 @@ function* loansEnd({ tasks, requests, world }) {
     if (!first?.onFallback || first.own === ROUTER || providerIn(world.story, first.own).contextWindow < 1_000_000)
       continue;
     const last = requests.findLast(
-      (one) => one.requestNo < first.requestNo && one.selected[0] === first.own[0] && kindOf(one),
+      (one) => one.requestNo < first.requestNo && one.selected === first.own && kindOf(one),
     );
     const namesNoReset = last && kindOf(last) !== "cap" && kindOf(last) !== "throttle";
     if (namesNoReset && first.atMs - last.endMs > HOUR + SECOND && !first.unasked)
@@ -167,7 +172,9 @@ function* aReplyWakesTheOthers(log) {
   const { waits, requests, world } = log;
   if (world.processes.length === 1 || !world.settings.shareWaits || world.awakeSinceMs > 0) return;
   const all = world.processes.flatMap(({ pi }) => pi.log.requests);
-  const replies = all.filter((one) => one.endMs && !one.summary && !failed(one) && requests[one.requestNo] !== one);
+  const replies = all.filter(
+    (one) => one.endMs && !one.summary && !one.unasked && !failed(one) && requests[one.requestNo] !== one,
+  );
   for (const wait of waits.filter((one) => isOurWait(one) && one.why !== "doubt")) {
     const reply = replies.find(({ model, endMs }) => model === wait.own && endMs > wait.atMs && endMs <= wait.endMs);
     if (!reply) continue;

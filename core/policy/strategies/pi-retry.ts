@@ -60,9 +60,13 @@ export function askedWaitMs(
   return Math.min(Math.max(hintMs ?? 0, rule?.minWaitMs ?? 0), maxWaitMs);
 }
 
-/** The user's own model keeps all of `retry.maxRetries`. Fallbacks share what is left of it. */
+/**
+ * The user's own model keeps all of `retry.maxRetries`. Fallbacks share what is left of it. A router is told of a failure
+ * only on one of pi's retries, so under a virtual model each attempt of ours may have one.
+ */
 export function hasRetries(model: string, scene: Scene): boolean {
-  const { state, settings } = scene;
+  const { state, now, settings } = scene;
+  if (state.call.carriedOn && state.call.piRetryNo === 0 && now.factsOf(model)?.routes) return true;
   const counted = model === ownModel(scene) ? [setbackOf(state, model)] : state.call.setbacks;
   const made = counted.reduce((sum, setback) => sum + triesOf(setback, "retry"), 0);
   return Math.max(made, state.call.piRetryNo) < maxRetries(settings.retry);
