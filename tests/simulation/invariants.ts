@@ -122,7 +122,7 @@ function* noLongWaits({ waits, requests, acts, world }) {
 
     const earlier = before(call, wait);
     for (const model of [own, ...settings.fallbackModels].filter((one) => one !== ROUTER)) {
-      const request = lastTo(model, earlier);
+      const request = earlier.findLast((one) => one.model === model);
       const { kind, reset, lengthMs } = request?.answer.fault ?? {};
       if (!LONGEST_PAUSES[kind] || (model === own ? earlier.some(isRefusal) : !couldFallBack(model, wait, story)))
         continue;
@@ -159,12 +159,12 @@ function* loansEnd({ tasks, requests, world }) {
     const [first] = attemptsOf(call);
     if (!first?.onFallback || first.own === ROUTER || providerIn(world.story, first.own).contextWindow < 1_000_000)
       continue;
-    const last = requests.findLast(
-      (one) => one.requestNo < first.requestNo && one.selected === first.own && kindOf(one),
+    // A cap on any of the provider's models cools the others down too.
+    const failures = requests.filter(
+      (one) => one.requestNo < first.requestNo && one.model[0] === first.own[0] && kindOf(one),
     );
-    const namesNoReset = last && kindOf(last) !== "cap" && kindOf(last) !== "throttle";
-    if (namesNoReset && first.atMs - last.endMs > HOUR + SECOND && !first.unasked)
-      yield "a loan outlasts its cool-down";
+    if (first.unasked || failures.some((one) => kindOf(one) === "cap" || kindOf(one) === "throttle")) continue;
+    if (first.atMs - failures.at(-1)?.endMs > HOUR + SECOND) yield "a loan outlasts its cool-down";
   }
 }
 

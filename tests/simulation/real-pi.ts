@@ -145,7 +145,7 @@ class RealRun {
     const getSettings = () => ({ ...pi.getSettings(), retry: { maxRetries: this.story.maxRetries } });
     const after = (ms, work) => {
       // Only a wait sets so short a timer, and nothing else moves the clock then.
-      if (ms <= SECOND) setImmediate(() => this.#pass(ms));
+      if (ms < SECOND) setImmediate(() => this.#pass(ms));
       return this.#clock.after(ms, work);
     };
     const host = { ...sdk, predicates: { isContextOverflow, isRetryableAssistantError }, version: sdk.VERSION };
@@ -179,7 +179,7 @@ class RealRun {
         return void this.#session.abort();
       }
       // A wait has been ended, or has set its next timer.
-      if (action.type === "model" && ms <= SECOND && ms !== this.answerTakesMs) return;
+      if (action.type === "model" && ms < SECOND && ms !== this.answerTakesMs) return;
     }
     await this.#clock.advance(endMs - this.#nowMs);
   }
