@@ -122,7 +122,8 @@ function* noLongWaits({ waits, requests, acts, world }) {
 
     const earlier = before(call, wait);
     for (const model of [own, ...settings.fallbackModels].filter((one) => one !== ROUTER)) {
-      const request = earlier.findLast((one) => one.model === model);
+      // What a router's requests show counts for a fallback, but not for the user's own model.
+      const request = model === own ? lastTo(own, earlier) : earlier.findLast((one) => one.model === model);
       const { kind, reset, lengthMs } = request?.answer.fault ?? {};
       if (!LONGEST_PAUSES[kind] || (model === own ? earlier.some(isRefusal) : !couldFallBack(model, wait, story)))
         continue;
