@@ -66,7 +66,7 @@ export class LiveTask implements TaskLink {
   readonly #recovery: Recovery;
   readonly #around: RecoveryContext;
   /** A reply that is no error, until it is recorded. */
-  #goodReply?: EndedReply;
+  #goodReply?: { reply: EndedReply; unsubscribe: () => void };
   /** The failed reply that we have taken out of the context, in order to send its call again. */
   #dropped?: { targetId: string; content: AssistantMessage["content"] };
   /** The summary that pi has failed to get, and that recovery will ask for. */
@@ -96,25 +96,20 @@ export class LiveTask implements TaskLink {
     if (!reply) return undefined;
     const failed = reply.failure ? this.#decide(reply, reply.failure, ctx) : this.#decideOnEmpty(reply, ctx);
     if (!failed) {
-      this.#goodReply = reply;
+      const unsubscribe = this.#atTurnEnd((_event, turnCtx) => this.recordGoodReply(turnCtx));
+      this.#goodReply = { reply, unsubscribe };
       return undefined;
     }
-    // pi copies the whole session for each handler of this event, so we have one only after an error.
-    const unsubscribe = this.#around.pi.on(
-      "turn_end",
-      this.#around.guardedHandler((event, turnCtx) => {
-        unsubscribe();
-        return this.#endFailedTurn(failed, event, turnCtx);
-      }),
-    );
+    this.#atTurnEnd((event, turnCtx) => this.#endFailedTurn(failed, event, turnCtx));
     const { edit } = failed.decided;
     return edit || !reply.failure ? withEdit(message, edit, failed.failure) : undefined;
   }
 
-  /** Records a reply that is no error. A tool may run for long enough to be killed in, so this comes before it. */
-  async recordGoodReply(ctx: ExtensionContext): Promise<void> {
-    const reply = this.#goodReply;
-    if (!reply) return;
+  /** Records a reply that is no error, before its first tool and before pi tells anyone that the turn has ended. */
+  async recordGoodReply(ctx: ExtensionContext): Promise<undefined> {
+    if (!this.#goodReply) return;
+    const { reply, unsubscribe } = this.#goodReply;
+    unsubscribe();
     this.#goodReply = undefined;
     this.lastError = undefined;
     const { outcome, no_answer, provider, model, cost_usd } = this.record.recordReply(reply, ctx);
@@ -164,6 +159,20 @@ export class LiveTask implements TaskLink {
       this.record.giveUp();
       ctx.abort();
     }
+  }
+
+  /** pi copies the whole session for each handler of this event, so we have one only while a reply is unrecorded. */
+  #atTurnEnd(
+    handle: (event: TurnEndEvent, ctx: ExtensionContext) => Promise<TurnEndEventResult | undefined>,
+  ): () => void {
+    const unsubscribe = this.#around.pi.on(
+      "turn_end",
+      this.#around.guardedHandler((event, ctx) => {
+        unsubscribe();
+        return handle(event, ctx);
+      }),
+    );
+    return unsubscribe;
   }
 
   /** pi goes on as if nothing were wrong, and each such reply is paid for in full. */

@@ -1,6 +1,7 @@
+import { once } from "node:events";
 import { expect, test } from "vitest";
 import { failure, PI_SHOWS_ERROR_RESPONSES, piMachine, pluck, UNAVAILABLE } from "../support/machine.ts";
-import { stop, until } from "../support/process.ts";
+import { EXTENSION, stop, until, write } from "../support/process.ts";
 
 const LONG_BACKOFF = { retry: { baseDelayMs: 50_000 } };
 
@@ -85,3 +86,15 @@ test.each([
     ]);
   },
 );
+
+test("SIGKILL just as the last turn ends keeps its reply", async () => {
+  const m = await piMachine([{}]);
+  const killer = write(
+    `${m.folder}/killer.ts`,
+    `export default (pi) => pi.on("turn_end", () => process.kill(process.pid, "SIGKILL"));`,
+  );
+  const pi = m.start({ extensions: [EXTENSION, killer] });
+  pi.send("prompt", { message: "Do the task." });
+  await once(pi.child, "close");
+  expect(pluck(await m.attempts(), "outcome", "source")).toEqual([["ok", "live"]]);
+});
