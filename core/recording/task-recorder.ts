@@ -109,10 +109,14 @@ export class TaskRecorder {
 
   /** A compaction that was made in order to repeat the last attempt. `durationMs` includes its delays. */
   noteCompaction(durationMs: number, costUsd: number | null, succeeded: boolean): void {
-    const { totals, sinceLast } = this.#progress;
+    const { sinceLast } = this.#progress;
     this.#countCompactionTime(Math.max(0, durationMs - sinceLast.compactionMs));
-    totals.compaction_cost_usd = plus(totals.compaction_cost_usd, costUsd);
+    this.noteCompactionCost(costUsd);
     sinceLast.compacted = succeeded;
+  }
+
+  noteCompactionCost(costUsd: number | null): void {
+    this.#progress.totals.compaction_cost_usd = plus(this.#progress.totals.compaction_cost_usd, costUsd);
   }
 
   /** What a summary spent of recovery's budget. */

@@ -35,6 +35,8 @@ interface State extends TaskPosition {
   start?: TaskStart;
   resumed?: boolean;
   noAttemptFollows: boolean;
+  /** Recovery wrote the summary that an overflow needed. pi saves that only after the reply which it made possible. */
+  summaryFollows?: boolean;
   /** What the extension has noted for the next reply, and of the time before it. */
   attemptNote?: AttemptNote;
   delays: Delay[];
@@ -202,7 +204,10 @@ export class ImportedTask {
   }
 
   #addToAftermath(entry: Exclude<SessionEntry, { type: "reply" }>, since: Aftermath): void {
-    if (entry.type === "compaction" && !since.compaction) {
+    if (entry.type === "compaction" && this.#state.summaryFollows) {
+      this.#state.summaryFollows = false;
+      this.#recorder?.noteCompactionCost(entry.costUsd);
+    } else if (entry.type === "compaction" && !since.compaction) {
       since.compaction = { atMs: entry.atMs, costUsd: entry.costUsd };
     } else if (!this.#isCostOfChildren(entry, since)) this.#addCost(entry);
 
@@ -288,7 +293,8 @@ export class ImportedTask {
       const diagnosis = diagnoseReply(reply, replyAtMs, note, privateData);
       compacted ||= !repeated && omitted && !note.dueRetry && diagnosis.verdict === "overflow";
       // Recovery may have written the summary, and then it also sent the call again.
-      compacted ||= repeated && compaction !== undefined && diagnosis.verdict === "overflow";
+      const wasDroppedToCompact = omitted && note.dueRetry !== undefined && (note.next_step ?? "compact") === "compact";
+      compacted ||= repeated && diagnosis.verdict === "overflow" && (compaction !== undefined || wasDroppedToCompact);
       const retriedBefore =
         recorder?.dueRetry !== undefined && recorder.lastAttempt?.fingerprint === diagnosis.fingerprint;
       const finalText = reply.errorMessage ?? "";
@@ -300,6 +306,7 @@ export class ImportedTask {
       });
     }
     if (recorder) this.#recordDelays(recorder);
+    this.#state.summaryFollows ||= compacted && repeated && !compaction;
     if (compaction && compacted)
       recorder?.noteCompaction(Math.max(0, compaction.atMs - replyAtMs), compaction.costUsd, true);
     else if (compaction) recorder?.noteOtherCost(compaction.costUsd);
