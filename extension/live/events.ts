@@ -6,7 +6,7 @@ type Guard = <Event, Result>(
   handler: (session: Session, event: Event, ctx: ExtensionContext) => Result,
 ) => (event: Event, ctx: ExtensionContext) => Promise<Awaited<Result> | undefined>;
 
-/** A good reply is recorded at whichever of these comes first. They must run before the record begins the next turn. */
+/** A good reply is recorded when its turn ends, or at any of these before that. They must run before `observe`'s. */
 export function noteGoodReplies(pi: ExtensionAPI, guard: Guard): void {
   const record = guard(({ task }, _event: unknown, ctx) => task?.recordGoodReply(ctx));
   pi.on("tool_execution_start", record);
