@@ -51,14 +51,20 @@ const KEEP_ALIVE_EVERY_MS = 100;
 const frame = (data: object): string =>
   `${"type" in data ? `event: ${data.type}\n` : ""}data: ${JSON.stringify(data)}\n\n`;
 
-function completionFrames({
+/** What a step says, whichever API carries it. */
+function replyOf({
   text = "Done.",
   command,
   toolName = "bash",
   input = command ? { command } : undefined,
   finish,
   inputTokens = INPUT_TOKENS,
-}: Step): [opening: string, closing: string] {
+}: Step) {
+  return { text, toolName, input, finish, inputTokens };
+}
+
+function completionFrames(step: Step): [opening: string, closing: string] {
+  const { text, toolName, input, finish, inputTokens } = replyOf(step);
   const call = {
     index: 0,
     id: "call_0",
@@ -73,14 +79,8 @@ function completionFrames({
   ];
 }
 
-function anthropicFrames({
-  text = "Done.",
-  command,
-  toolName = "bash",
-  input = command ? { command } : undefined,
-  finish,
-  inputTokens = INPUT_TOKENS,
-}: Step): [opening: string, closing: string] {
+function anthropicFrames(step: Step): [opening: string, closing: string] {
+  const { text, toolName, input, finish, inputTokens } = replyOf(step);
   const block = input ? { type: "tool_use", id: "toolu_0", name: toolName, input: {} } : { type: "text", text: "" };
   const delta = input
     ? { type: "input_json_delta", partial_json: JSON.stringify(input) }
